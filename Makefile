@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CLI := $(BIN)/timesead-stepmania
+INSTALLED := .venv/.installed
+# Through the environment, so that the shell never reads the path as code.
+override export STEPMANIA_SONGS := $(value SONGS)
+unexport SONGS
+
+.PHONY: install demo benchmark test lint bench omniboard
+
+install: $(INSTALLED)
+
+# torch must be in the same pip call as timesead, or pip replaces it with a CUDA build of 6 GB.
+$(INSTALLED): setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt torch==2.13.0 --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(CLI) demo
+
+benchmark: install
+	@test -n "$$STEPMANIA_SONGS" || { echo "Usage: make benchmark SONGS=PATH"; exit 2; }
+	$(CLI) benchmark with paper "songs=$$STEPMANIA_SONGS" $(WITH)
+
+test: install
+	$(BIN)/pytest --numprocesses 2
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install
+	$(BIN)/python -m benchmarks $(ONLY)
+
+omniboard: install
+	$(CLI) omniboard

@@ -1,0 +1,32 @@
+"""StepMania songs as a time-series anomaly benchmark for TimeSeAD."""
+
+import warnings
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import StepManiaError
+
+if TYPE_CHECKING:
+    from . import metrics
+    from .dataset.stepmania import StepManiaDataset
+    from .dataset.windows import FastWindowTransform
+
+__version__ = "0.1.0"
+__all__ = ["FastWindowTransform", "StepManiaDataset", "StepManiaError", "metrics"]
+
+# sacred and simfile raise this on import; setup.cfg already holds setuptools back for them.
+warnings.filterwarnings("ignore", message="pkg_resources is deprecated")
+
+# Loaded on first use: torch and TimeSeAD take seconds to import, and most commands need neither.
+_HOMES = {
+    "FastWindowTransform": ".dataset.windows",
+    "StepManiaDataset": ".dataset.stepmania",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return import_module(".metrics", __name__)
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name], __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Labels, splits, `StepManiaDataset` and its windows."""

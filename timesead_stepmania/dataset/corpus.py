@@ -1,0 +1,107 @@
+"""A library turned into a benchmark: labelled songs on either side of the split."""
+
+import hashlib
+import json
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import StepManiaError
+from ..features import feature_set
+from ..songs.library import Skipped
+from .catalog import Paths, as_paths, open_catalog
+from .filters import NameFilter, filtered_out_by
+from .labelled_song import LabelledSong
+from .manifest import Manifest
+from .settings import DatasetSettings
+from .splits import copy_groups, divide, shuffled
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    paths: list[Path]
+    settings: DatasetSettings
+    train: list[LabelledSong]
+    test: list[LabelledSong]
+    groups: dict[str, str]  # from a song's key to the name it shares with its copies
+    skipped: list[Skipped]  # unusable
+    left_out: list[Skipped]  # usable, but filtered out or a copy of a test song
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with any song's audio, labels or side, and with the features."""
+        sides = [sorted((song.key, self.groups[song.key]) for song in side) for side in (self.train, self.test)]
+        features = (self.settings.features, feature_set(self.settings.features).version)
+        return hashlib.sha256(json.dumps([features, sides]).encode()).hexdigest()[:16]
+
+    def summary(self) -> str:
+        frames = sum(song.frames for song in self.test)
+        anomalous = sum(song.anomaly_share * song.frames for song in self.test) / max(frames, 1)
+        synthetic = any(song.is_synthetic for song in self.train + self.test)
+        return (
+            f"{self.settings.labels} labels{' on synthetic songs' * synthetic}: {len(self.train)} songs to train on, "
+            f"{len(self.test)} to test ({frames:,} frames, {anomalous:.0%} anomalous), "
+            f"{len(self.skipped)} skipped, {len(self.left_out)} left out"
+        )
+
+    def require_both_sides(self) -> None:
+        rule = f"under {self.settings.labels} labels"
+        if not self.train:
+            raise StepManiaError(
+                f"No steady song to train on {rule} ({len(self.test)} test songs, {len(self.left_out)} left out). "
+                "Add songs with a constant BPM that are not copies of test songs."
+            )
+        if not any(song.anomalies for song in self.test):
+            raise StepManiaError(
+                f"No song has an anomaly {rule}, so there is nothing to test. Add songs whose BPM changes."
+            )
+
+
+def open_corpus(paths: Paths, settings: DatasetSettings, *, quiet: bool = False, allow_empty: bool = False) -> Corpus:
+    manifest = Manifest.read(Path(settings.manifest)) if settings.manifest else None
+    if manifest:
+        settings = manifest.settings(settings)
+    roots, names = as_paths(paths), NameFilter(settings)
+    catalog = open_catalog(roots, settings.features, names)
+    names.require_all_found()
+    for skipped in [] if quiet else catalog.skipped:
+        logger.warning("Skipped %s: %s", skipped.name, skipped.cause)
+    songs = [LabelledSong.of(song, recording, settings) for song, recording in catalog.songs]
+    if not songs and not allow_empty:
+        where = ", ".join(map(str, roots))
+        first = "".join(f" {skipped.name}: {skipped.cause}." for skipped in catalog.skipped[:1])
+        raise StepManiaError(
+            f"No usable songs in {where} ({len(catalog.skipped)} skipped).{first} "
+            "A song is a folder with an .ssc or .sm file and its audio."
+        )
+
+    if manifest:
+        train, test, groups = manifest.select(songs)
+        kept = {id(song) for song in train + test}
+        left_out = [Skipped(song.name, "not in the manifest") for song in songs if id(song) not in kept]
+    else:
+        verdicts = [(song, filtered_out_by(song, settings)) for song in songs]
+        left_out = [Skipped(song.name, f"filtered out by {setting}") for song, setting in verdicts if setting]
+        songs = [song for song, setting in verdicts if not setting]
+        groups = dict(zip((song.key for song in songs), copy_groups(songs), strict=True))
+        train, test, copies = _split(songs, groups, settings)
+        left_out += [Skipped(song.name, "a steady copy of a test song") for song in copies]
+
+    # In a seeded order with copies together, because TimeSeAD splits a dataset into runs of neighbours.
+    rank = {group: place for place, group in enumerate(shuffled(groups.values(), settings.split_seed))}
+    train, test = (sorted(side, key=lambda s: (rank[groups[s.key]], s.key, s.name)) for side in (train, test))
+    return Corpus(roots, settings, train, test, groups, catalog.skipped, left_out)
+
+
+def _split(
+    songs: list[LabelledSong], groups: dict[str, str], settings: DatasetSettings
+) -> tuple[list[LabelledSong], list[LabelledSong], list[LabelledSong]]:
+    changing = [song for song in songs if song.anomalies]
+    taken = {groups[song.key] for song in changing}
+    copies = [song for song in songs if not song.anomalies and groups[song.key] in taken]
+    steady = [song for song in songs if groups[song.key] not in taken]
+    shares = (1 - settings.steady_test_share, settings.steady_test_share)
+    stay, move = divide([groups[song.key] for song in steady], shares, f"steady {settings.split_seed}")
+    return [steady[index] for index in stay], changing + [steady[index] for index in move], copies

@@ -1,0 +1,52 @@
+"""A song with its frames and labels."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..features import feature_set
+from ..features.recording import Recording
+from ..songs.song import Song
+from .labels import Range, anomaly_ranges, anomaly_spans, frame_labels
+from .settings import DatasetSettings
+
+
+@dataclass(frozen=True)
+class LabelledSong(Song):
+    recording: Recording
+    features: str
+    frames: int
+    anomalies: list[Range]
+
+    @classmethod
+    def of(cls, song: Song, recording: Recording, settings: DatasetSettings) -> Self:
+        features = feature_set(settings.features)
+        frames = features.frame_count(song.facts.samples)
+        spans = anomaly_spans(song.sheet.tempo, song.facts, settings)
+        anomalies = anomaly_ranges(spans, song.facts, features.hop_seconds, frames)
+        return cls(**vars(song), recording=recording, features=settings.features, frames=frames, anomalies=anomalies)
+
+    @property
+    def key(self) -> str:
+        """Stands for the audio and its labels, wherever the files lie."""
+        return hashlib.sha256(f"{self.recording.checksum}{self.anomalies}".encode()).hexdigest()[:16]
+
+    @property
+    def anomaly_share(self) -> float:
+        return sum(end - first for first, end in self.anomalies) / self.frames
+
+    def labels(self) -> np.ndarray:
+        return frame_labels(self.anomalies, self.frames)
+
+    def shift(self) -> float | None:
+        """How far the anomalous frames' mean lies from the normal frames', in the song's standard deviations.
+
+        The root mean square over the features; None unless the song has both kinds of frame.
+        """
+        if self.anomaly_share in (0, 1):
+            return None
+        frames, anomalous = self.recording.features(self.features), self.labels() == 1
+        difference = frames[anomalous].mean(axis=0) - frames[~anomalous].mean(axis=0)
+        return float(np.sqrt(np.mean((difference / np.maximum(frames.std(axis=0), 1e-3)) ** 2)))

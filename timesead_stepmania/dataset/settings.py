@@ -1,0 +1,74 @@
+"""Everything that decides which songs, labels and frames a dataset has."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from ..errors import StepManiaError, require_known
+from ..features import FEATURE_SETS
+
+# Tolerance and minimum length in seconds.
+LABEL_SETS = {"curated": (0.03, 0.5), "paper": (0.0, 0.0)}
+
+
+@dataclass(frozen=True)
+class DatasetSettings:
+    """docs/protocol.md describes each of these."""
+
+    labels: str = "curated"
+    features: str = "mel"
+    tolerance: float | None = None
+    min_seconds: float | None = None
+    count_stops: bool = False
+    count_delays: bool = False
+    count_warps: bool = False
+    change_points: bool = False
+    steady_test_share: float = 0.0
+    split_seed: int = 0
+    packs: list[str] | None = None
+    song_list: str | None = None
+    min_song_seconds: float | None = None
+    max_song_seconds: float | None = None
+    min_anomaly_share: float | None = None
+    max_anomaly_share: float | None = None
+    min_shift: float | None = None
+    max_shift: float | None = None
+    manifest: str | None = None
+
+    def __post_init__(self) -> None:
+        require_known("label set", self.labels, LABEL_SETS)
+        require_known("feature set", self.features, FEATURE_SETS)
+        for field in fields(self):
+            object.__setattr__(self, field.name, _checked(field.name, field.type, getattr(self, field.name)))
+        for name, default in zip(("tolerance", "min_seconds"), LABEL_SETS[self.labels], strict=True):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, default)
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        for name in options:
+            require_known("dataset setting", name, SETTING_NAMES)
+        return cls(**options)
+
+
+SETTING_NAMES = tuple(field.name for field in fields(DatasetSettings))
+
+
+def _checked(name: str, kind: Any, value: Any) -> Any:
+    if value is None and isinstance(None, kind if name != "packs" else type(None)):
+        return None
+    if name == "packs":
+        return [str(pack) for pack in (value if isinstance(value, list | tuple) else [value])]
+    if kind is bool:
+        if value not in (True, False, "true", "false"):
+            raise StepManiaError(f"{name} must be True or False, not {value!r}.")
+        return value in (True, "true")
+    if kind in (str, str | None):
+        return str(value)
+    is_fraction = name == "tolerance" or name.endswith("share")
+    accepted = int if kind is int else int | float
+    if not isinstance(value, accepted) or not 0 <= value <= (1 if is_fraction else math.inf):
+        wanted = "a fraction from 0 to 1" if is_fraction else f"a {'whole ' * (kind is int)}number of at least 0"
+        raise StepManiaError(f"{name} must be {wanted}, not {value!r}.")
+    return value if kind is int else float(value)

@@ -1,0 +1,48 @@
+"""Splits and folds by song. They depend on the seed and the songs' content, never on order or location."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from .labelled_song import LabelledSong
+
+
+def copy_groups(songs: Sequence[LabelledSong]) -> list[str]:
+    """A name for each song, shared by its copies: those with the same audio, or the same title and artist."""
+    leader: dict[str, str] = {}
+
+    def find(checksum: str) -> str:
+        while leader.setdefault(checksum, checksum) != checksum:
+            leader[checksum] = leader[leader[checksum]]
+            checksum = leader[checksum]
+        return checksum
+
+    first_with_name: dict[tuple[str, str], str] = {}
+    for song in songs:
+        if title := _plain(song.sheet.title):
+            twin = first_with_name.setdefault((title, _plain(song.sheet.artist)), song.recording.checksum)
+            low, high = sorted((find(twin), find(song.recording.checksum)))
+            leader[high] = low
+    return [find(song.recording.checksum)[:16] for song in songs]
+
+
+def shuffled(groups: Iterable[str], seed: int | str) -> list[str]:
+    return sorted(set(groups), key=lambda group: hashlib.sha256(f"{seed}:{group}".encode()).digest())
+
+
+def divide(groups: Sequence[str], shares: Sequence[float], seed: int | str) -> list[list[int]]:
+    """Indices for each share. Groups stay whole, and no share above 0 is empty if there are enough of them."""
+    order = shuffled(groups, seed)
+    part_of: dict[str, int] = {}
+    taken = 0
+    for part, share in enumerate(shares):
+        still_needed = sum(later > 0 for later in shares[part + 1 :])
+        end = min(round(len(order) * sum(shares[: part + 1]) / sum(shares)), len(order) - still_needed)
+        end = max(end, taken + (share > 0))
+        part_of |= dict.fromkeys(order[taken:end], part)
+        taken = end
+    return [[index for index, group in enumerate(groups) if part_of[group] == part] for part in range(len(shares))]
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

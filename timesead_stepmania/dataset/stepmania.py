@@ -1,0 +1,76 @@
+"""The TimeSeAD dataset."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from timesead.data import BaseTSDataset
+
+from ..features import feature_set
+from ..features.recording import Recording
+from .catalog import Paths
+from .corpus import Corpus, open_corpus
+from .settings import DatasetSettings
+
+Item = tuple[tuple[torch.Tensor, ...], tuple[torch.Tensor, ...]]
+
+
+class RecordingsDataset(BaseTSDataset):
+    """One series for each recording, memory-mapped from the feature cache."""
+
+    def __init__(self, recordings: Sequence[Recording], lengths: list[int], features: str) -> None:
+        self.recordings, self._lengths, self.features = recordings, lengths, features
+
+    def frames(self, index: int) -> torch.Tensor:
+        # A private mapping: writing to it cannot reach the cache, and unlike numpy's it holds no file open.
+        shape = (self._lengths[index], self.num_features)
+        path = self.recordings[index].frames_file(self.features, shape)
+        return torch.from_file(str(path), shared=False, size=shape[0] * shape[1], dtype=torch.float32).view(shape)
+
+    def __len__(self) -> int:
+        return len(self._lengths)
+
+    @property
+    def seq_len(self) -> list[int]:
+        return self._lengths
+
+    @property
+    def num_features(self) -> int:
+        return len(feature_set(self.features).columns)
+
+    @staticmethod
+    def get_default_pipeline() -> dict[str, Any]:
+        return {}
+
+    def get_feature_names(self: Self | None = None) -> list[str]:
+        """Static in TimeSeAD, so it can be called on the class too; it then names the mel bands."""
+        return list(feature_set(self.features if self is not None else "mel").columns)
+
+
+class StepManiaDataset(RecordingsDataset):
+    """Songs as series of audio frames, labelled by their charts' BPM changes.
+
+    `path` is a Songs folder, a pack, one song, a zipped pack, or a list of those. With `training` it holds the
+    steady songs, otherwise those with an anomaly. `options` are the fields of `DatasetSettings`.
+
+    >>> test = StepManiaDataset("Songs", training=False, labels="paper")  # doctest: +SKIP
+    >>> (x,), (y,) = test[0]  # float32 (frames, 128) and int64 (frames,)  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        path: Paths | Corpus,
+        training: bool = True,
+        labels: str = "curated",
+        features: str = "mel",
+        **options: Any,
+    ) -> None:
+        settings = DatasetSettings.from_options({"labels": labels, "features": features, **options})
+        self.corpus = path if isinstance(path, Corpus) else open_corpus(path, settings)
+        self.songs = self.corpus.train if training else self.corpus.test
+        self.skipped = self.corpus.skipped
+        recordings, lengths = [song.recording for song in self.songs], [song.frames for song in self.songs]
+        super().__init__(recordings, lengths, self.corpus.settings.features)
+
+    def __getitem__(self, index: int) -> Item:
+        return (self.frames(index),), (torch.from_numpy(self.songs[index].labels()),)

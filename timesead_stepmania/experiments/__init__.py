@@ -1,0 +1,1 @@
+"""The sacred experiments, and how their runs are scheduled and stored."""

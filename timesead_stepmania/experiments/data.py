@@ -1,0 +1,117 @@
+"""The data of an experiment: a StepMania library, or any other TimeSeAD dataset, in one shape."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from timesead.data import BaseTSDataset
+from timesead.data.transforms import DatasetSource
+from timesead.utils.utils import objspec2constructor
+
+from ..dataset.corpus import open_corpus
+from ..dataset.pipelines import Selection, build_pipeline
+from ..dataset.settings import SETTING_NAMES, DatasetSettings
+from ..dataset.stepmania import RecordingsDataset, StepManiaDataset
+from ..errors import StepManiaError
+from ..features import feature_set
+from ..features.declaration import HOP_SAMPLES
+from ..methods.recipe import TrainingData, quietly
+from .scores import Scores
+
+
+@dataclass(frozen=True)
+class Data:
+    training: TrainingData
+    test: BaseTSDataset
+    names: list[str]
+    packs: list[str]
+    keys: list[str]
+    groups: list[str]
+    fingerprint: str
+    summary: str
+    features: str  # empty for data that is not audio
+    record: dict[str, Any]  # what was used and what was not, to store with the run
+
+    def labels(self) -> list[np.ndarray]:
+        return [self.test[index][1][0].numpy() for index in range(len(self.test))]
+
+    def with_scores(self, scores: list[np.ndarray]) -> Scores:
+        quietness = []
+        if isinstance(self.test, RecordingsDataset):
+            stretch = feature_set(self.features).hop_samples / HOP_SAMPLES
+            for recording, frames in zip(self.test.recordings, self.test.seq_len, strict=True):
+                level = recording.features("mel").mean(axis=1)
+                quietness.append(-np.interp(np.arange(frames) * stretch, np.arange(len(level)), level).astype("f4"))
+        return Scores(self.names, self.packs, self.keys, self.groups, self.labels(), scores, quietness)
+
+
+def open_data(config: Mapping[str, Any], *, quiet: bool = False) -> Data:
+    return _open_library(config, quiet) if config["songs"] else _open_other(config)
+
+
+def _open_library(config: Mapping[str, Any], quiet: bool) -> Data:
+    settings = DatasetSettings(**{name: config[name] for name in SETTING_NAMES})
+    corpus = open_corpus(config["songs"], settings, quiet=quiet)
+    corpus.require_both_sides()
+    return Data(
+        training=TrainingData(StepManiaDataset(corpus), [corpus.groups[song.key] for song in corpus.train]),
+        test=StepManiaDataset(corpus, training=False),
+        names=[song.name for song in corpus.test],
+        packs=[song.pack for song in corpus.test],
+        keys=[song.key for song in corpus.test],
+        groups=[corpus.groups[song.key] for song in corpus.test],
+        fingerprint=corpus.fingerprint,
+        summary=corpus.summary(),
+        features=corpus.settings.features,
+        record={
+            "settings": asdict(corpus.settings),
+            "train": [song.name for song in corpus.train],
+            "test": [song.name for song in corpus.test],
+            "skipped": [asdict(song) for song in corpus.skipped],
+            "left_out": [asdict(song) for song in corpus.left_out],
+        },
+    )
+
+
+def _open_other(config: Mapping[str, Any]) -> Data:
+    spec = config["dataset"]
+    train, test = (_other_side(spec, training) for training in (True, False))
+    train_keys, keys = _keys(train), _keys(test)
+    if not train_keys or not keys:
+        raise StepManiaError(f"{spec['name']} has no series to {'test' if train_keys else 'train'} on.")
+    names = getattr(test, "series_names", None) or [f"series {index}" for index in range(len(test))]
+    return Data(
+        training=TrainingData(train, train_keys if spec.get("split_axis", "time") == "batch" else None),
+        test=test,
+        names=names,
+        packs=[name.rpartition("/")[0] for name in names],
+        keys=keys,
+        groups=keys,
+        fingerprint=hashlib.sha256(repr((train_keys, keys)).encode()).hexdigest()[:16],
+        summary=f"{spec['name']}: {len(train)} series to train on, {len(test)} to test",
+        features=test.features if isinstance(test, RecordingsDataset) else "",
+        record={"test": names},
+    )
+
+
+def _other_side(spec: Mapping[str, Any], training: bool) -> BaseTSDataset:
+    arguments = {**spec.get("ds_args", {}), "training": training}
+    try:
+        dataset = objspec2constructor({"class": spec["name"], "args": arguments}, base_module="timesead.data")()
+    except (ImportError, AttributeError, TypeError, OSError, RuntimeError) as error:
+        raise StepManiaError(f"Cannot open the dataset {spec['name']}: {error}. For songs, give songs=PATH.") from None
+    pipeline = dataset.get_default_pipeline() if spec.get("use_dataset_pipeline", True) else {}
+    if not pipeline:
+        return dataset
+    with quietly():
+        return Selection(build_pipeline(pipeline, DatasetSource(dataset)), range(len(dataset)))
+
+
+def _keys(dataset: BaseTSDataset) -> list[str]:
+    keys = []
+    for index in range(len(dataset)):
+        (frames,), (labels,) = dataset[index]
+        keys.append(hashlib.sha256(frames.numpy().tobytes() + labels.numpy().tobytes()).hexdigest()[:16])
+    return keys

@@ -1,0 +1,52 @@
+"""The paper's Table 1: the numbers of one row, and the rows as text."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from tabulate import tabulate
+
+from ..methods.registry import Method
+from ..metrics import auc, song_auc, song_partial_auc
+from ..metrics.curves import CurveKind, curve
+from ..metrics.inputs import pool
+
+Row = Mapping[str, float]
+
+_KINDS: tuple[CurveKind, ...] = ("point", "classic", "adjusted")
+_PARTS = {"precision": "P", "recall": "R", "f1": "F1"}
+COLUMNS = {
+    **{f"{kind}_{part}": f"{kind} {short}" for kind in _KINDS for part, short in _PARTS.items()},
+    "average_precision": "average precision",
+    "roc_auc": "ROC AUC",
+    "song_auc": "song AUC",
+    "song_partial_auc": "song pAUC",
+}
+
+
+def table_row(labels: Sequence[np.ndarray], scores: Sequence[np.ndarray]) -> dict[str, float]:
+    """Each kind of F1 is at its own best threshold. Song scores need test songs with and without anomalies."""
+    pooled = pool(labels, scores)
+    row = {}
+    for kind in _KINDS:
+        points = curve(pooled, kind)
+        row[f"{kind}_f1"], best = points.best_fbeta(1)
+        row |= {f"{kind}_{name}": value for name, value in best.items()}
+        if kind == "point":
+            row["average_precision"] = points.area("riemann")
+    row["roc_auc"] = auc(labels, scores)[0]
+    if not all(song.any() for song in labels):
+        row["song_auc"], row["song_partial_auc"] = song_auc(labels, scores)[0], song_partial_auc(labels, scores)[0]
+    return row
+
+
+def row_name(method: Method, features: str, sees_future: bool) -> str:
+    notes = [features] * (features not in ("mel", "") and not method.features)
+    notes += ["sees the future"] * sees_future + ["used labels"] * method.used_labels
+    return f"{method.name} ({', '.join(notes)})" if notes else method.name
+
+
+def format_table(rows: Mapping[str, Row], chance: Mapping[str, Row]) -> str:
+    named = {**rows, **{f"chance: {name}": row for name, row in chance.items()}}
+    columns = [column for column in COLUMNS if any(column in row for row in named.values())]
+    body = [[name, *(row.get(column) for column in columns)] for name, row in named.items()]
+    return tabulate(body, ["", *(COLUMNS[column].replace(" ", "\n") for column in columns)], floatfmt=".3f")

@@ -1,0 +1,1 @@
+"""Runs on disk, their mirror in MongoDB, and Omniboard."""

@@ -1,0 +1,202 @@
+"""Mirror runs into MongoDB, live or afterwards. The files are the record, so an outage loses nothing."""
+
+import hashlib
+import logging
+import mimetypes
+import threading
+import warnings
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+import pymongo
+from bson import ObjectId
+from pymongo.database import Database
+from pymongo.errors import DuplicateKeyError, OperationFailure, PyMongoError
+from sacred.observers import MongoObserver
+from sacred.observers.mongo import force_bson_encodeable, parse_mongo_db_arg
+
+from ...errors import StepManiaError
+from .stored import StoredRun
+
+URL_VARIABLE = "STEPMANIA_MONGO_URL"
+
+_TIMEOUTS_MS = {"serverSelectionTimeoutMS": 2000, "connectTimeoutMS": 2000, "socketTimeoutMS": 20_000}
+_MOST_OUTPUT_CHARACTERS = 200_000
+_TIMES = ("start_time", "stop_time", "heartbeat")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class MongoAddress:
+    """Shows as its hosts alone. Errors from pymongo can quote the URL, so their text is never passed on."""
+
+    url: str = field(repr=False)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """A MongoDB URL, or the `[host:port:]database` of sacred's -m."""
+        text = text.strip()
+        if "://" in text:
+            return cls(text)
+        try:
+            parts = parse_mongo_db_arg(text)
+        except AttributeError:
+            parts = {}
+        if not parts or "@" in text or parts.keys() - {"url", "db_name"}:
+            raise StepManiaError("The MongoDB address must be mongodb://... or [host:port:]database.")
+        return cls(f"mongodb://{parts.get('url', 'localhost:27017')}/{parts.get('db_name', '')}")
+
+    def __str__(self) -> str:
+        return self.url.partition("://")[2].rpartition("@")[2].partition("/")[0].partition("?")[0]
+
+    def database(self) -> Database:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                client: pymongo.MongoClient = pymongo.MongoClient(self.url, **_TIMEOUTS_MS)  # type: ignore[arg-type]
+            return client.get_default_database("sacred")
+        except (PyMongoError, ValueError):
+            raise StepManiaError(
+                "The MongoDB URL is not valid. Its form is mongodb://user:password@host:port/database, with "
+                "any of : / ? # [ ] @ % in the user or password percent-encoded."
+            ) from None
+
+    def require_reachable(self) -> None:
+        database = self.database()
+        try:
+            with database.client, pymongo.timeout(2.5):
+                database.runs.find_one({}, {"_id": 1})
+        except PyMongoError as error:
+            problem = "refused the login" if isinstance(error, OperationFailure) else "cannot be reached"
+            raise StepManiaError(
+                f"MongoDB at {self} {problem}. Check the server and the address, or go on without -m and "
+                f"{URL_VARIABLE}, and use `timesead-stepmania sync` later."
+            ) from None
+
+
+class Mirror(MongoObserver):
+    """A `MongoObserver` that makes the database equal to a run's folder, however much it has missed."""
+
+    def __init__(self, address: MongoAddress) -> None:
+        self.address, database = address, address.database()
+        # After the file observer, whose output it reads.
+        super().__init__(client=database.client, db_name=database.name, priority=0)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def push(self, run: StoredRun) -> None:
+        """Can be repeated, and raced by other processes, without making duplicates."""
+        entry, metrics = run.entry, run.json("metrics")
+        printed = run.folder / "cout.txt"
+        output = printed.read_text("utf-8", "replace") if printed.exists() else ""
+        parent = self.runs.find_one({"meta.run_id": run.meta["parent"]}, {"_id": 1}) if run.meta["parent"] else None
+        metric_ids = {name: ObjectId(hashlib.sha256(f"{run.id}/{name}".encode()).digest()[:12]) for name in metrics}
+        document = force_bson_encodeable(
+            entry
+            | {name: datetime.fromisoformat(entry[name]) for name in _TIMES if entry.get(name)}
+            | {
+                "format": self.VERSION,
+                "status": run.status,
+                "meta": run.meta | {"parent_id": parent and parent["_id"]},
+                "config": run.json("config"),
+                "info": run.json("info") | {"metrics": [{"name": n, "id": str(i)} for n, i in metric_ids.items()]},
+                "captured_out": output[-_MOST_OUTPUT_CHARACTERS:],
+            }
+        )
+        number = self._number(run.id, document | {"status": "RUNNING", "artifacts": []})
+        for name, points in metrics.items():
+            times = [datetime.fromisoformat(time) for time in points["timestamps"]]
+            record = points | {"name": name, "run_id": number, "timestamps": times}
+            self.metrics.replace_one({"_id": metric_ids[name]}, record, upsert=True)
+        paths = (run.folder / Path(name).name for name in entry["artifacts"])
+        document["artifacts"] = [self._upload(run.id, number, path) for path in paths if path.is_file()]
+        # A slow reader must not put a finished run back to running.
+        unless_finished = {"stop_time": {"$exists": False}} if "stop_time" not in entry else {}
+        self.runs.update_one({"_id": number, **unless_finished}, {"$set": document})
+
+    def _number(self, run_id: str, document: dict[str, Any]) -> int:
+        """Omniboard needs integer ids, so each database numbers the runs in the order that it meets them."""
+        while not (known := self.runs.find_one({"meta.run_id": run_id}, {"_id": 1})):
+            self.runs.create_index("meta.run_id", unique=True, sparse=True)
+            last = self.runs.find_one({"_id": {"$type": "number"}}, {"_id": 1}, sort=[("_id", pymongo.DESCENDING)])
+            try:
+                self.runs.insert_one(document | {"_id": last["_id"] + 1 if last else 1})
+            except DuplicateKeyError:
+                continue
+        return int(known["_id"])
+
+    def _upload(self, run_id: str, number: int, path: Path) -> dict[str, Any]:
+        name = f"artifact://{self.runs.name}/{number}/{path.name}"
+        if stored := self.fs.find_one({"filename": name, "metadata.run_id": run_id}):
+            return {"name": path.name, "file_id": stored._id}
+        with path.open("rb") as file:
+            kind = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
+            file_id = self.fs.put(file, filename=name, metadata={"run_id": run_id}, content_type=kind)
+        return {"name": path.name, "file_id": file_id}
+
+
+class LiveMirror(Mirror):
+    """Pushes after each event from a thread of its own, so that a slow server never holds up the run's files."""
+
+    def __init__(self, address: MongoAddress, folder: Path) -> None:
+        super().__init__(address)
+        self._folder = folder
+        self._due = threading.Event()
+        self._ended = self._was_lost = False
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+
+    def started_event(self, *_: Any, **event: Any) -> str:
+        self._push_now()
+        self._thread.start()
+        return str(event["_id"])
+
+    def _wake(self, *_: Any, **__: Any) -> None:
+        self._due.set()
+
+    heartbeat_event = log_metrics = artifact_event = resource_event = _wake
+    completed_event = interrupted_event = failed_event = _wake
+
+    def _follow(self) -> None:
+        while self._due.wait() and not self._ended:
+            self._due.clear()
+            self._push_now()
+
+    def _push_now(self) -> bool:
+        try:
+            self.push(StoredRun.read(self._folder))
+        except PyMongoError:
+            if not self._was_lost:
+                logger.warning("Lost the connection to MongoDB at %s. The run goes on in files.", self.address)
+            self._was_lost = True
+            return False
+        return True
+
+    def join(self) -> None:
+        if not self._thread.is_alive():
+            return
+        self._ended = True
+        self._due.set()
+        self._thread.join()
+        if not self._push_now():
+            logger.warning("MongoDB lacks the end of this run. Once it is back, run `timesead-stepmania sync`.")
+        elif self._was_lost:
+            logger.warning("MongoDB is back, and holds the whole run.")
+        self.close()
+
+
+def sync(runs: list[StoredRun], address: MongoAddress) -> None:
+    """`runs` must have parents before their children, as `stored_runs` gives them."""
+    mirror = Mirror(address)
+    try:
+        for run in runs:
+            mirror.push(run)
+    except PyMongoError as error:
+        raise StepManiaError(
+            f"MongoDB at {address} failed during the sync ({type(error).__name__}). "
+            "Nothing is lost: run `timesead-stepmania sync` once it is back."
+        ) from None
+    finally:
+        mirror.close()

@@ -1,0 +1,30 @@
+"""Fill the cache for many recordings, on all cores."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from joblib import Parallel, cpu_count, delayed
+from tqdm import tqdm
+
+from ..errors import SongError
+from .recording import Recording
+
+_FEWEST_WORTH_A_POOL = 5
+
+
+def extract(recordings: Iterable[Recording], name: str) -> None:
+    """Compute what is missing. Unusable audio is passed over here: `Recording.facts` gives its cause."""
+    distinct = {recording.checksum: recording for recording in recordings}
+    missing = [recording for recording in distinct.values() if not recording.is_cached(name)]
+    if not missing:
+        return
+    workers = min(cpu_count(), len(missing)) if len(missing) >= _FEWEST_WORTH_A_POOL else 1
+    pool = Parallel(workers, return_as="generator_unordered", batch_size=1)
+    done = pool(delayed(_extract_one)(recording, name) for recording in missing)
+    for _ in tqdm(done, total=len(missing), desc=f"Computing {name} features", unit="song", mininterval=1, delay=0.2):
+        pass
+
+
+def _extract_one(recording: Recording, name: str) -> None:
+    with suppress(SongError):
+        recording.frames_file(name, recording.shape(name))

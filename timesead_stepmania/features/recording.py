@@ -1,0 +1,103 @@
+"""One audio file and its features, cached under the checksum of its bytes."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import SongError
+from ..songs.audio import AudioFacts, Decoder
+from ..songs.stores import Store
+from . import cache, feature_set
+
+
+def file_checksum(store: Store, path: Path) -> str:
+    with store.open(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+
+
+@dataclass
+class LiveSource:
+    """Features computed from the file and kept in memory only."""
+
+    decoder: Decoder
+    computed: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def blocks(self) -> Iterable[np.ndarray]:
+        return self.decoder
+
+    def features(self, name: str) -> np.ndarray:
+        if name not in self.computed:
+            self.computed[name] = feature_set(name).compute(self)
+        return self.computed[name]
+
+
+@dataclass(frozen=True)
+class Recording:
+    store: Store
+    path: Path
+    checksum: str
+    cache_folder: Path
+
+    def blocks(self) -> Iterable[np.ndarray]:
+        return Decoder(self.store, self.path)
+
+    def facts(self) -> AudioFacts:
+        """The audio's length and lead-in. Raises `SongError` if it cannot be used; that verdict is cached too."""
+        record = cache.read_record(self._entry("audio.record")) or self._decode()
+        if "refused" in record:
+            raise SongError(record["refused"].replace(record["file"], self.path.name))
+        return AudioFacts(**record)
+
+    def shape(self, name: str) -> tuple[int, int]:
+        features = feature_set(name)
+        return features.frame_count(self.facts().samples), len(features.columns)
+
+    def is_cached(self, name: str) -> bool:
+        """A quick look that reads no frames; `frames_file` finds damage."""
+        record = cache.read_record(self._entry("audio.record"))
+        return record is not None and ("refused" in record or self._frames_entry(name).exists())
+
+    def frames_file(self, name: str, shape: tuple[int, int]) -> Path:
+        """An intact file that starts with the frames as little-endian float32, computed now if need be."""
+        path = self._frames_entry(name)
+        if not cache.holds_frames(path, shape[0] * shape[1]):
+            frames = feature_set(name).compute(self)
+            self._require_unchanged()
+            assert frames.shape == shape, f"{name} gave {frames.shape} frames, not {shape}"
+            cache.write_frames(path, frames)
+        return path
+
+    def features(self, name: str) -> np.ndarray:
+        shape = self.shape(name)
+        return np.asarray(np.memmap(self.frames_file(name, shape), "<f4", "c", shape=shape))
+
+    def _decode(self) -> dict:
+        source = LiveSource(Decoder(self.store, self.path))
+        try:
+            # Every use needs the mel frames, so they come from this first pass.
+            frames = source.features("mel")
+        except SongError as error:
+            if error.__cause__ is not None:  # the disk's fault, which may pass
+                raise
+            record = {"refused": str(error), "file": self.path.name}
+            self._require_unchanged()
+        else:
+            record = asdict(source.decoder.facts)
+            self._require_unchanged()
+            cache.write_frames(self._frames_entry("mel"), frames)
+        cache.write_record(self._entry("audio.record"), record)
+        return record
+
+    def _require_unchanged(self) -> None:
+        # Otherwise the new audio would be cached under the old checksum for good.
+        if file_checksum(self.store, self.path) != self.checksum:
+            raise SongError(f"{self.path.name} changed while the library was open; try again")
+
+    def _frames_entry(self, name: str) -> Path:
+        return self._entry(f"{name}-{feature_set(name).version}.frames")
+
+    def _entry(self, ending: str) -> Path:
+        return self.cache_folder / f"{self.checksum[:32]}.{ending}"

@@ -1,0 +1,90 @@
+"""Every method by name. Nothing heavy is imported here."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import require_known
+
+PAPER_METHODS = ("kmeans", "iforest", "lstm_ae", "tadgan", "sis_vae", "tcn_prediction_he")
+DEFAULT_METHODS = PAPER_METHODS
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    family: str
+    experiment: str | None = None  # under timesead_experiments; None for our own experiment around any detector
+    defaults: dict[str, Any] = field(default_factory=dict)  # laid over the experiment's own
+    features: str | None = None  # the only feature set that it can read
+    score_batch_size: int | None = None  # by default, the training batch size
+    sees_future: bool = False
+    used_labels: bool = False
+
+
+def _zoo(package: str, name: str, score_batch_size: int | None = None, **defaults: Any) -> Method:
+    family = package.removeprefix("generative.").removesuffix("s")
+    return Method(name, family, f"{package}.train_{name}", defaults, score_batch_size=score_batch_size)
+
+
+def _window(frames: int) -> dict[str, Any]:
+    return {"window": {"args": {"window_size": frames}}}
+
+
+# The defaults here only make a method fit 128 features in 8 GB. Faults are put right in `repairs`.
+_METHODS = [
+    _zoo("baselines", "eif", 2048),
+    _zoo("baselines", "gmmhmm"),
+    _zoo("baselines", "hbos", 2048),
+    _zoo("baselines", "hmm"),
+    _zoo("baselines", "iforest", 4096),
+    _zoo("baselines", "iqr_ad", 4096),
+    _zoo("baselines", "kmeans", 256),
+    _zoo("baselines", "knn", 2048),
+    _zoo("baselines", "oos_ad", 4096),
+    _zoo("baselines", "pca_ad", 4096),
+    _zoo("baselines", "wmd_ad", 4096),
+    _zoo("generative.gan", "beatgan"),
+    _zoo("generative.gan", "lstm_vae_gan"),
+    _zoo("generative.gan", "madgan"),
+    _zoo("generative.gan", "tadgan"),
+    _zoo("generative.vae", "donut", 16, detector_params={"num_mc_samples": 128}),
+    _zoo("generative.vae", "gmm_vae"),
+    _zoo("generative.vae", "lstm_vae_park"),
+    _zoo("generative.vae", "lstm_vae_soelch"),
+    _zoo("generative.vae", "omni_anomaly", 16, detector_params={"num_mc_samples": 32}),
+    _zoo("generative.vae", "sis_vae"),
+    _zoo("other", "lstm_ae_ocsvm"),
+    _zoo("other", "mtad_gat", training={"batch_size": 16}),
+    _zoo("other", "ncad", training={"batch_size": 32}),
+    _zoo("other", "thoc"),
+    _zoo("prediction", "gdn"),
+    _zoo("prediction", "lstm_prediction_filonov"),
+    _zoo("prediction", "lstm_prediction_malhotra"),
+    _zoo("prediction", "tcn_prediction_he"),
+    _zoo("prediction", "tcn_prediction_munir"),
+    _zoo("reconstruction", "anomtransf", training={"batch_size": 16}),
+    _zoo("reconstruction", "autoformer"),
+    _zoo("reconstruction", "dense_ae"),
+    _zoo("reconstruction", "etsformer", training={"batch_size": 16}),
+    _zoo("reconstruction", "fedformer"),
+    _zoo("reconstruction", "genad", training={"batch_size": 16}),
+    _zoo("reconstruction", "lstm_ae"),
+    _zoo("reconstruction", "lstm_max_ae"),
+    _zoo("reconstruction", "mscred", training={"batch_size": 2}, model_params={"c_out": 64, "small_model": True}),
+    _zoo("reconstruction", "stgat_mad", training={"batch_size": 16}),
+    _zoo("reconstruction", "tcn_ae", pipeline=_window(42)),
+    _zoo("reconstruction", "timesnet", training={"batch_size": 16}),
+    _zoo("reconstruction", "untrained_lstm_ae"),
+    _zoo("reconstruction", "usad"),
+]
+METHODS = {method.name: method for method in _METHODS}
+
+
+def find_method(name: object) -> Method:
+    """By our name, by TimeSeAD's name for its training experiment, or by the dotted name of a detector class."""
+    name = str(name).removeprefix("timesead_experiments.")
+    last = name.rpartition(".")[2]
+    if "." in name and not last.startswith("train_"):
+        return Method(name, "user", defaults={"detector": name})
+    require_known("method", last.removeprefix("train_"), METHODS)
+    return METHODS[last.removeprefix("train_")]

@@ -1,0 +1,31 @@
+"""One score for each song or clip: does it hold an anomaly at all?"""
+
+import numpy as np
+
+from .evaluator import auc
+from .inputs import Result, Series, pool
+
+MAX_FALSE_POSITIVE_RATE = 0.1
+
+
+def song_scores(labels: Series, scores: Series) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each song has an anomalous frame, and the mean of its frames' scores, as in DCASE task 2."""
+    pooled = pool(labels, scores, need_both_classes=False)
+    means = np.add.reduceat(pooled.scores.astype(np.float64), pooled.starts) / pooled.lengths
+    return np.logical_or.reduceat(pooled.labels, pooled.starts), means
+
+
+def partial_auc(labels: Series, scores: Series) -> Result:
+    """ROC area up to a false-positive rate of 0.1, standardised as DCASE does so that chance is 0.5."""
+    from sklearn.metrics import roc_auc_score  # takes a second to import
+
+    pooled = pool(labels, scores)
+    return float(roc_auc_score(pooled.labels, pooled.scores, max_fpr=MAX_FALSE_POSITIVE_RATE)), {}
+
+
+def song_auc(labels: Series, scores: Series) -> Result:
+    return auc(*song_scores(labels, scores))
+
+
+def song_partial_auc(labels: Series, scores: Series) -> Result:
+    return partial_auc(*song_scores(labels, scores))

@@ -1,0 +1,197 @@
+"""Decode any supported audio with FFmpeg, a block at a time, to the samples that `librosa.load` gives."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+import soxr
+from av.container import InputContainer
+
+from ..errors import SongError
+from .containers import ogg_is_cut, read_mp3_header, wav_is_cut
+from .stores import Store
+
+SAMPLE_RATE = 22_050
+MAX_AUDIO_SECONDS = 3 * 3600
+
+_BLOCK_SAMPLES = 2**17
+_SILENCE_PEAK = 1e-4
+_MAX_MISSING_SECONDS = 0.1
+# Without a list, FFmpeg would also open playlists, which name other files and URLs.
+_OPTIONS = {"format_whitelist": "ogg,mp3,wav,flac,mov"}
+
+
+@dataclass(frozen=True)
+class AudioFacts:
+    samples: int  # at SAMPLE_RATE
+    lead_in_seconds: float  # how much later the game plays each sound than it comes in our samples
+
+    @property
+    def seconds(self) -> float:
+        return self.samples / SAMPLE_RATE
+
+
+class Decoder:
+    """Iterate for mono float32 blocks at `SAMPLE_RATE`; `facts` is set once the last block has passed."""
+
+    facts: AudioFacts
+
+    def __init__(self, store: Store, path: Path) -> None:
+        self._store, self._path = store, path
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        with _open(self._store, self._path) as container:
+            stream = container.streams.audio[0]
+            rate = stream.rate
+            if not 1000 <= rate <= 768_000:
+                raise SongError(f"{self._path.name} has no audio at a usable sample rate")
+            if _declared_seconds(container) > MAX_AUDIO_SECONDS:
+                raise self._too_long()
+            packets = container.demux(stream)
+            first = next(packets)
+            skip, expected, lead_in = self._read_container(container, first.pos or 0)
+
+            resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1) if rate != SAMPLE_RATE else None
+            decoded = produced = 0
+            peak = 0.0
+            for block in _mono_blocks(self._frames(itertools.chain([first], packets))):
+                block, skip = block[skip:], max(skip - len(block), 0)
+                if self._trim_end and expected and decoded < expected < decoded + len(block) < expected + 2304:
+                    block = block[: expected - decoded]
+                decoded += len(block)
+                if decoded > MAX_AUDIO_SECONDS * rate:
+                    raise self._too_long()
+                peak = float(np.abs(block).max(initial=peak))
+                if resampler:
+                    block = resampler.resample_chunk(block)
+                produced += len(block)
+                yield block
+
+        self._check(decoded / rate, expected / rate, peak)
+        samples = math.ceil(decoded * SAMPLE_RATE / rate)
+        if resampler:
+            rest = resampler.resample_chunk(np.zeros(0, np.float32), last=True)[: samples - produced]
+            yield np.pad(rest, (0, samples - produced - len(rest)))
+        self.facts = AudioFacts(samples, lead_in / rate)
+
+    def _read_container(self, container: InputContainer, first_packet_at: int) -> tuple[int, int, int]:
+        """Samples to skip, samples to expect (0 if unknown) and samples of lead-in."""
+        stream, kind = container.streams.audio[0], container.format.name
+        self._trim_end = False
+        with self._store.open(self._path) as file:
+            if (kind == "ogg" and ogg_is_cut(file)) or (
+                kind == "wav" and first_packet_at > 4 and wav_is_cut(file, first_packet_at)
+            ):
+                raise SongError(f"{self._path.name} is truncated: the file ends in the middle of the audio")
+            header = read_mp3_header(file, first_packet_at, stream.rate) if kind == "mp3" else None
+        if header:
+            # FFmpeg trims only for encoders that it knows by name.
+            self._trim_end = not stream.start_time
+            return header.priming_samples if self._trim_end else 0, header.music_samples or 0, header.lead_in_samples
+        if kind in ("mp3", "wav"):  # their stated length is a guess from the file size
+            return 0, 0, 0
+        start_seconds = float((stream.start_time or 0) * (stream.time_base or 0)) if kind == "ogg" else 0.0
+        return 0, round((_declared_seconds(container) - max(start_seconds, 0.0)) * stream.rate), 0
+
+    def _frames(self, packets: Iterator[av.Packet]) -> Iterator[av.AudioFrame]:
+        """Junk before and after the audio is common and harmless. Inside, it would shift every later label."""
+        started = broken = False
+        for packet in packets:
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:
+                broken = started
+                continue
+            for frame in frames:
+                if broken:
+                    raise SongError(f"{self._path.name} is damaged in the middle of the audio")
+                started = True
+                yield frame
+
+    def _check(self, seconds: float, expected_seconds: float, peak: float) -> None:
+        name = self._path.name
+        if seconds < expected_seconds - _MAX_MISSING_SECONDS:
+            raise SongError(f"{name} is truncated or damaged: {seconds:.1f} s of {expected_seconds:.1f} s decode")
+        if seconds == 0:
+            raise SongError(f"{name} is empty: it holds no audio")
+        if not peak < 1e10:
+            raise SongError(f"{name} is damaged: it holds samples that are not finite")
+        if peak < _SILENCE_PEAK:
+            raise SongError(f"{name} is silent")
+
+    def _too_long(self) -> SongError:
+        return SongError(f"{self._path.name} is longer than the limit of {MAX_AUDIO_SECONDS // 3600} hours")
+
+
+def declared_seconds(store: Store, path: Path) -> float:
+    """The length that the file states, without decoding it; 0 if it is not audio."""
+    try:
+        with _open(store, path) as container:
+            return _declared_seconds(container)
+    except SongError:
+        return 0.0
+
+
+def _declared_seconds(container: InputContainer) -> float:
+    stream = container.streams.audio[0]
+    return float((stream.duration or 0) * (stream.time_base or 0))
+
+
+class _Nameless:
+    """Hides the file's name, so that FFmpeg goes by content and a wrong extension does not matter."""
+
+    def __init__(self, file: object) -> None:
+        self.read, self.seek, self.tell = (getattr(file, method) for method in ("read", "seek", "tell"))
+
+
+@contextmanager
+def _open(store: Store, path: Path) -> Iterator[InputContainer]:
+    with store.open(path) as file:
+        if not file.read(1):
+            raise SongError(f"{path.name} is empty")
+        file.seek(0)
+        try:
+            with av.open(_Nameless(file), "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+                if not container.streams.audio or container.streams.audio[0].codec_context is None:
+                    raise SongError(f"{path.name} has no audio that can be decoded")
+                yield container
+        except av.FFmpegError as error:
+            raise SongError(
+                f"{path.name} is truncated, damaged or not Vorbis, Opus, MP3, WAV, FLAC or MP4 audio ({error.strerror})"
+            ) from None
+
+
+def _mono_blocks(frames: Iterator[av.AudioFrame]) -> Iterator[np.ndarray]:
+    # Frames are joined inside FFmpeg: converting each small one to an array would cost more than decoding it.
+    fifo = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        try:
+            fifo.write(frame)
+        except ValueError:
+            if frame.sample_rate != fifo.sample_rate:
+                raise SongError("the audio changes its sample rate midway") from None
+            yield from _drain(fifo)
+            fifo = av.AudioFifo()
+            fifo.write(frame)
+        if fifo.samples >= _BLOCK_SAMPLES:
+            yield from _drain(fifo)
+    yield from _drain(fifo)
+
+
+def _drain(fifo: av.AudioFifo) -> Iterator[np.ndarray]:
+    frame = fifo.read() if fifo.samples else None
+    if frame is None:
+        return
+    channels = frame.layout.nb_channels
+    if frame.format.name == "fltp" and channels <= 2:
+        planes = [np.frombuffer(plane, np.float32, frame.samples) for plane in frame.planes]
+    else:
+        (packed,) = av.AudioResampler(format="flt").resample(frame)
+        planes = list(packed.to_ndarray().reshape(-1, channels).T)
+    yield sum(planes[1:], start=planes[0]) / np.float32(channels)

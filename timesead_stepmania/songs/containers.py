@@ -1,0 +1,56 @@
+"""What the decoder does not report about a container: an MP3's lead-in, and whether a file was cut short."""
+
+import os
+import re
+from typing import IO, NamedTuple
+
+_MP3_HEADER_FRAME = re.compile(rb"\xff[\xe0-\xff]..(?:..)?(?:.{9}|.{17}|.{32})(Xing|Info)\0\0\0(.)", re.DOTALL)
+_MP3_DECODER_DELAY_SAMPLES = 529
+_LONGEST_OGG_PAGE_BYTES = 65_307
+
+
+class Mp3Header(NamedTuple):
+    """From the Xing or Info frame, in samples at the file's own rate."""
+
+    priming_samples: int  # encoder and decoder delay, which librosa trims and the game plays
+    lead_in_samples: int  # the same, plus an Info frame, which the game plays as silence
+    music_samples: int | None
+
+
+def read_mp3_header(file: IO[bytes], first_packet_at: int, sample_rate: int) -> Mp3Header | None:
+    start = max(first_packet_at - 2048, 0)
+    file.seek(start)
+    before = file.read(first_packet_at - start)
+    match = _MP3_HEADER_FRAME.search(before)
+    if match is None:
+        return None
+    frame_samples = 1152 if sample_rate >= 32_000 else 576
+    flags, body = match[2][0], before[match.end() :]
+    lame = body[sum(size for bit, size in enumerate((4, 4, 100, 4)) if flags >> bit & 1) :]
+    delay, padding = divmod(int.from_bytes(lame[21:24]), 2**12) if lame[:1].isalpha() else (0, 0)
+    priming = delay + _MP3_DECODER_DELAY_SAMPLES
+    frames = int.from_bytes(body[:4]) if flags & 1 else 0
+    return Mp3Header(
+        priming_samples=priming,
+        lead_in_samples=priming + (frame_samples if match[1] == b"Info" else 0),
+        music_samples=frames * frame_samples - delay - padding if frames else None,
+    )
+
+
+def ogg_is_cut(file: IO[bytes]) -> bool:
+    """An Ogg file states no length, but a cut one ends inside a page."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(size - 2 * _LONGEST_OGG_PAGE_BYTES, 0))
+    tail = file.read()
+    page = tail[max(tail.rfind(b"OggS\0"), 0) :]
+    if not page.startswith(b"OggS"):
+        return False
+    return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+
+
+def wav_is_cut(file: IO[bytes], samples_at: int) -> bool:
+    """The decoder silently shortens a data chunk that runs past the end of the file."""
+    file.seek(samples_at - 4)
+    declared = int.from_bytes(file.read(4), "little")
+    # Programs that write to a pipe put a huge placeholder here.
+    return file.seek(0, os.SEEK_END) - samples_at < declared < 0x7FFF0000

@@ -1,0 +1,43 @@
+"""Where the package writes, and how it writes without leaving half a file."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from platformdirs import user_cache_path
+
+from .errors import StepManiaError
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("STEPMANIA_CACHE") or user_cache_path("timesead-stepmania")).expanduser().absolute()
+
+
+def runs_folder() -> Path:
+    return Path(os.environ.get("STEPMANIA_RUNS") or "runs").expanduser().absolute()
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Write beside `path` and rename, so that readers see the old file or the whole new one."""
+    partial = path.with_name(f"{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise StepManiaError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode(errors="replace"))
