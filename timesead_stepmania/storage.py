@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -18,8 +18,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("STEPMANIA_CACHE") or user_cache_path("timesead-stepmania")).expanduser().absolute()
 
 
-def runs_folder() -> Path:
-    return Path(os.environ.get("STEPMANIA_RUNS") or "runs").expanduser().absolute()
+def runs_folder(songs: Iterable[str | Path] = ()) -> Path:
+    if chosen := os.environ.get("STEPMANIA_RUNS"):
+        return Path(chosen).expanduser().absolute()
+    folder = Path("runs").absolute()
+    if any(folder.is_relative_to(os.path.realpath(path)) for path in songs):
+        raise StepManiaError(f"{folder} would lie among the songs. Work in another folder, or set STEPMANIA_RUNS.")
+    return folder
 
 
 @contextmanager

@@ -1,2 +1,63 @@
-def add_commands(commands):
-    pass
+"""The commands that work on stored runs."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from ..errors import StepManiaError
+from ..storage import runs_folder
+
+
+def add_commands(commands: Any) -> None:
+    report = commands.add_parser("report", help="write an HTML page and tables from stored runs")
+    report.add_argument("runs", nargs="*", type=Path, metavar="RUN", help="runs, or folders of them (default: all)")
+    report.add_argument("--out", type=Path, metavar="FILE", help="default: report.html in the runs folder")
+    report.add_argument(
+        "--metric", action="append", default=[], metavar="NAME", help="add a column: one of ours, or module.function"
+    )
+    report.set_defaults(handler=_report)
+
+    sync = commands.add_parser("sync", help="copy stored runs into MongoDB")
+    sync.add_argument("runs", nargs="*", type=Path, metavar="RUN", help="runs, or folders of them (default: all)")
+    sync.add_argument("-m", "--mongo_db", metavar="URL", help="default: STEPMANIA_MONGO_URL")
+    sync.set_defaults(handler=_sync)
+
+    omniboard = commands.add_parser("omniboard", help="browse the runs in a local Omniboard")
+    omniboard.add_argument("--services", type=Path, metavar="DIR", help="default: STEPMANIA_SERVICES or .services")
+    omniboard.add_argument("--port", type=int, default=9217)
+    omniboard.add_argument("--mongo-port", type=int, default=27217)
+    omniboard.add_argument("--install-only", action="store_true")
+    omniboard.set_defaults(handler=_omniboard)
+
+
+def _report(options: argparse.Namespace) -> None:
+    from ..report.page import write_report
+
+    sys.path.append(os.getcwd())  # for a user's own metric
+    page = write_report(options.runs or [runs_folder()], options.out or runs_folder() / "report.html", options.metric)
+    print(f"The tables are beside it as .csv, .md and .tex.\nReport: {page}")
+
+
+def _sync(options: argparse.Namespace) -> None:
+    from ..experiments.tracking.mongo import URL_VARIABLE, MongoAddress, sync
+    from ..experiments.tracking.stored import select_runs
+
+    if not (url := options.mongo_db or os.environ.get(URL_VARIABLE)):
+        raise StepManiaError(f"Name the database with {URL_VARIABLE} or -m.")
+    address = MongoAddress.parse(url)
+    address.require_reachable()
+    runs = select_runs(options.runs or [runs_folder()])
+    sync(runs, address)
+    print(f"MongoDB at {address} holds all {len(runs)} runs.")
+
+
+def _omniboard(options: argparse.Namespace) -> None:
+    from ..experiments.tracking.omniboard import serve
+    from ..experiments.tracking.services import install_mongod, install_omniboard
+
+    folder = (options.services or Path(os.environ.get("STEPMANIA_SERVICES") or ".services")).absolute()
+    omniboard, mongod = install_omniboard(folder), install_mongod(folder)
+    if not options.install_only:
+        serve(folder, mongod, omniboard, runs_folder(), port=options.port, mongo_port=options.mongo_port)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import StepManiaError
 from ..features import feature_set
-from ..songs.library import Skipped
+from ..songs.library import Skipped, printable
 from .catalog import Paths, as_paths, open_catalog
 from .filters import NameFilter, filtered_out_by
 from .labelled_song import LabelledSong
@@ -28,6 +28,7 @@ class Corpus:
     groups: dict[str, str]  # from a song's key to the name it shares with its copies
     skipped: list[Skipped]  # unusable
     left_out: list[Skipped]  # usable, but filtered out or a copy of a test song
+    steady_copies: list[LabelledSong]  # the latter
 
     @property
     def fingerprint(self) -> str:
@@ -67,7 +68,7 @@ def open_corpus(paths: Paths, settings: DatasetSettings, *, quiet: bool = False,
     catalog = open_catalog(roots, settings.features, names)
     names.require_all_found()
     for skipped in [] if quiet else catalog.skipped:
-        logger.warning("Skipped %s: %s", skipped.name, skipped.cause)
+        logger.warning("Skipped %s: %s", skipped.name, printable(skipped.cause))
     songs = [LabelledSong.of(song, recording, settings) for song, recording in catalog.songs]
     if not songs and not allow_empty:
         where = ", ".join(map(str, roots))
@@ -79,6 +80,7 @@ def open_corpus(paths: Paths, settings: DatasetSettings, *, quiet: bool = False,
 
     if manifest:
         train, test, groups = manifest.select(songs)
+        copies: list[LabelledSong] = []
         kept = {id(song) for song in train + test}
         left_out = [Skipped(song.name, "not in the manifest") for song in songs if id(song) not in kept]
     else:
@@ -92,7 +94,7 @@ def open_corpus(paths: Paths, settings: DatasetSettings, *, quiet: bool = False,
     # In a seeded order with copies together, because TimeSeAD splits a dataset into runs of neighbours.
     rank = {group: place for place, group in enumerate(shuffled(groups.values(), settings.split_seed))}
     train, test = (sorted(side, key=lambda s: (rank[groups[s.key]], s.key, s.name)) for side in (train, test))
-    return Corpus(roots, settings, train, test, groups, catalog.skipped, left_out)
+    return Corpus(roots, settings, train, test, groups, catalog.skipped, left_out, copies)
 
 
 def _split(

@@ -41,12 +41,14 @@ class LabelledSong(Song):
         return frame_labels(self.anomalies, self.frames)
 
     def shift(self) -> float | None:
-        """How far the anomalous frames' mean lies from the normal frames', in the song's standard deviations.
-
-        The root mean square over the features; None unless the song has both kinds of frame.
-        """
+        """How far the anomalous frames' mean lies from the normal frames'; None unless the song has both."""
         if self.anomaly_share in (0, 1):
             return None
         frames, anomalous = self.recording.features(self.features), self.labels() == 1
         difference = frames[anomalous].mean(axis=0) - frames[~anomalous].mean(axis=0)
-        return float(np.sqrt(np.mean((difference / np.maximum(frames.std(axis=0), 1e-3)) ** 2)))
+        return standardised_shift(difference, frames.std(axis=0))
+
+
+def standardised_shift(difference: np.ndarray, deviation: np.ndarray) -> float:
+    """The root mean square, over the features, of a difference in standard deviations."""
+    return float(np.sqrt(np.mean((difference / np.maximum(deviation, 1e-3)) ** 2)))

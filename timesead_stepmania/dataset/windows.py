@@ -142,3 +142,12 @@ def window_loader(windows: Transform | BatchedDataset, *, batch_dim: int = 0, **
     """A torch `DataLoader` over a transform; `options` are the loader's, such as `batch_size` and `shuffle`."""
     dataset = windows if isinstance(windows, BatchedDataset) else BatchedDataset(windows)
     return DataLoader(dataset, collate_fn=Collate(batch_dim), **options)
+
+
+def whole_series(loader: DataLoader) -> tuple[torch.Tensor, torch.Tensor, int] | None:
+    """Frames, labels and window size, if `loader` gives every window of one series and nothing else."""
+    windows = getattr(loader.dataset, "sink_transform", None)
+    if type(windows) is not FastWindowTransform or windows.step_size != 1 or len(windows.parent) != 1:
+        return None
+    (frames,), (labels,) = windows.parent.get_datapoint(0)
+    return frames, labels, windows.seq_len

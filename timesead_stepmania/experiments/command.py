@@ -102,9 +102,10 @@ class Command(Experiment):
             raise StepManiaError(f"Cannot use these settings: {error}") from None
         run.unobserved = not is_main or bool(settings.get("dry_run"))
         run._id = str(run._id or new_run_id())
-        run.folder, run.mongo = Path(chosen_folder or runs_folder()).absolute() / run._id, address
+        runs = Path(chosen_folder or runs_folder(settings["songs"] or () if is_main else ())).absolute()
+        run.folder, run.mongo = runs / run._id, address
         if not run.unobserved:
-            _make_runs_folder(run.folder.parent, None if chosen_folder else settings.get("songs"))
+            _make_runs_folder(runs)
         run.capture_mode = run.capture_mode or "sys"
         run.experiment_info |= {
             "name": options.get("--name") or name,
@@ -121,7 +122,7 @@ class Command(Experiment):
             "config_updates": dict(config_updates or {}),
         }
         run.observers += [
-            AtomicFileObserver(run.folder.parent),
+            AtomicFileObserver(runs),
             *([LiveMirror(address, run.folder)] if address else []),
         ]
         return run
@@ -162,9 +163,7 @@ def progress_options(shown: bool = True) -> dict[str, Any]:
     return {"disable": None if shown else True, "file": sys.__stderr__, "leave": False, "delay": 1, "mininterval": 1}
 
 
-def _make_runs_folder(folder: Path, songs: Sequence[str] | None) -> None:
-    if not os.environ.get("STEPMANIA_RUNS") and any(folder.is_relative_to(path) for path in songs or ()):
-        raise StepManiaError(f"{folder} would lie among the songs. Work in another folder, or set STEPMANIA_RUNS.")
+def _make_runs_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

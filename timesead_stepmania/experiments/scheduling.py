@@ -18,7 +18,7 @@ from ..errors import StepManiaError
 from .command import Settings, require_positive
 from .isolation import Job, Outcome, run_isolated
 from .tracking.mongo import sync
-from .tracking.stored import NETWORK_FILE, stored_runs
+from .tracking.stored import NETWORK_FILE, select_runs
 
 SCHEDULING_DEFAULTS = {
     "workers": None,
@@ -77,8 +77,7 @@ def _mirror_children(parent: Run) -> None:
     """Children that were killed, or that ended during an outage, could not do this themselves."""
     if parent.mongo:
         try:
-            family = [run for run in stored_runs(parent.folder.parent) if parent._id in (run.id, run.meta["parent"])]
-            sync(family, parent.mongo)
+            sync(select_runs([parent.folder]), parent.mongo)
         except StepManiaError as error:
             logger.warning("%s", error)
 

@@ -54,6 +54,13 @@ class Scores:
             raise StepManiaError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
         return cls(**texts, **{name: np.split(array, cuts) if len(array) else [] for name, array in flat.items()})
 
+    def in_key_order(self) -> Self:
+        """The same for any split seed, so that runs on the same test songs line up."""
+        order = sorted(range(len(self.keys)), key=self.keys.__getitem__)
+        return type(self)(
+            **{name: values and [values[index] for index in order] for name, values in vars(self).items()}
+        )
+
     def chance(self) -> dict[str, list[np.ndarray]]:
         """Scores that know nothing about tempo. A method has found something only if it beats them all."""
         generators = (np.random.default_rng(zlib.crc32(key.encode())) for key in self.keys)

@@ -8,6 +8,9 @@ from .declaration import FeatureSet
 
 FEATURE_SETS = {
     "mel": "mel.MEL",
+    "onset": "pulse.ONSET",
+    "tempogram": "pulse.TEMPOGRAM",
+    "plp": "pulse.PLP",
 }
 
 

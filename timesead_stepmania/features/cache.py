@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import StepManiaError
 from ..storage import PARTIAL_SUFFIX, atomic_write, cache_folder
 
 _FOLDER = "entries-v1"
@@ -60,7 +61,24 @@ def holds_frames(path: Path, values: int) -> bool:
     return intact
 
 
-def entries() -> list[Path]:
+def usage() -> tuple[int, int]:
+    """The number of files, and their bytes."""
+    sizes = [path.stat().st_size for path in _entries()]
+    return len(sizes), sum(sizes)
+
+
+def clear() -> tuple[int, int]:
+    """Remove every entry, and return what `usage` was."""
+    before = usage()
+    try:
+        for path in _entries():
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise StepManiaError(f"Cannot remove {error.filename}: {error.strerror}.") from None
+    return before
+
+
+def _entries() -> list[Path]:
     """Only files that we wrote: STEPMANIA_CACHE may name a folder that holds other things."""
     folder = entries_folder()
     return [folder / name for name in os.listdir(folder) if _ENTRY_NAME.fullmatch(name)] if folder.is_dir() else []

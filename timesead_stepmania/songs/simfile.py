@@ -130,23 +130,19 @@ def _read_ssc_chart(section: list[Tag], song: Chart, version: float) -> Chart:
 
 def _choose_tempo(song: Chart, charts: list[Chart]) -> tuple[TempoMap, str, list[str]]:
     """The song-level timing, unless the charts agree against it: they are what is played and tested."""
-    plays = Counter(chart.clock for chart in charts if chart.clock)
-    tempos = {clock: clock.tempo_map() for clock in plays}
-    votes: Counter[str] = Counter()
-    for clock, count in plays.items():
-        votes[repr(tempos[clock])] += count
-    commonest = max(tempos.values(), key=lambda tempo: (votes[repr(tempo)], -len(tempo.segments)), default=None)
+    votes = Counter(chart.clock.tempo_map for chart in charts if chart.clock)
+    commonest = max(votes, key=lambda tempo: (votes[tempo], -len(tempo.segments)), default=None)
     if song.clock is None:
         if commonest is None:
             raise SongError(song.problem)
         return commonest, "charts", [f"the charts' timing is used; at song level: {song.problem}"]
 
-    own = song.clock.tempo_map()
-    if commonest is None or set(votes) == {repr(own)}:
+    own = song.clock.tempo_map
+    if commonest is None or set(votes) == {own}:
         return own, "song", []
-    shared_bpms = set.intersection(*({bpm for _, bpm in tempo.segments} for tempo in tempos.values()))
+    shared_bpms = set.intersection(*({bpm for _, bpm in tempo.segments} for tempo in votes))
     missed_bpms = shared_bpms - {bpm for _, bpm in own.segments}
-    agreed = len({repr(tempo.segments) for tempo in tempos.values()}) == 1
+    agreed = all(tempo.segments == commonest.segments for tempo in votes)
     if len(votes) == 1 or (agreed and commonest.segments != own.segments) or missed_bpms:
         return commonest, "charts", ["the charts' timing is used: they agree on what the song-level tags lack"]
     return own, "song", ["the song-level timing is used: the charts differ among themselves"]

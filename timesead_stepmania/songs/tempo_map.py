@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
@@ -18,6 +19,9 @@ class TempoMap:
     stops: list[tuple[float, float]]  # start, end
     delays: list[tuple[float, float]]
     warps: list[float]  # the moments at which beats are skipped
+
+    def __hash__(self) -> int:
+        return hash((self.segments[-1], len(self.stops)))
 
 
 class _Knot(NamedTuple):
@@ -74,6 +78,7 @@ class Clock:
                 pauses.append((max(self._latest, 0.0), self._seconds))
             self._latest = self._seconds
 
+    @cached_property
     def tempo_map(self) -> TempoMap:
         segments = [(0.0, self._segments[0][1])]
         for start, bpm in self._segments:

@@ -24,6 +24,13 @@ URL_VARIABLE = "STEPMANIA_MONGO_URL"
 
 _TIMEOUTS_MS = {"serverSelectionTimeoutMS": 2000, "connectTimeoutMS": 2000, "socketTimeoutMS": 20_000}
 _MOST_OUTPUT_CHARACTERS = 200_000
+_OMNIBOARD_COLUMNS = {
+    "Adjusted F1": "info.scores.adjusted_f1",
+    "Chance F1": "info.best_chance.adjusted_f1",
+    "Average precision": "info.scores.average_precision",
+    "Chance precision": "info.best_chance.average_precision",
+    "Parent": "meta.parent_id",
+}
 _TIMES = ("start_time", "stop_time", "heartbeat")
 
 logger = logging.getLogger(__name__)
@@ -87,13 +94,19 @@ class Mirror(MongoObserver):
     def close(self) -> None:
         self._client.close()
 
+    def _add_columns(self) -> None:
+        """Omniboard shows nested values only in columns that the database defines."""
+        for name, path in _OMNIBOARD_COLUMNS.items():
+            column = {"_id": _fixed_id(name), "name": name, "config_path": path}
+            self.runs.database["omniboard.custom.columns"].replace_one({"_id": column["_id"]}, column, upsert=True)
+
     def push(self, run: StoredRun) -> None:
         """Can be repeated, and raced by other processes, without making duplicates."""
         entry, metrics = run.entry, run.json("metrics")
         printed = run.folder / "cout.txt"
         output = printed.read_text("utf-8", "replace") if printed.exists() else ""
         parent = self.runs.find_one({"meta.run_id": run.meta["parent"]}, {"_id": 1}) if run.meta["parent"] else None
-        metric_ids = {name: ObjectId(hashlib.sha256(f"{run.id}/{name}".encode()).digest()[:12]) for name in metrics}
+        metric_ids = {name: _fixed_id(f"{run.id}/{name}") for name in metrics}
         document = force_bson_encodeable(
             entry
             | {name: datetime.fromisoformat(entry[name]) for name in _TIMES if entry.get(name)}
@@ -120,6 +133,7 @@ class Mirror(MongoObserver):
     def _number(self, run_id: str, document: dict[str, Any]) -> int:
         """Omniboard needs integer ids, so each database numbers the runs in the order that it meets them."""
         while not (known := self.runs.find_one({"meta.run_id": run_id}, {"_id": 1})):
+            self._add_columns()
             self.runs.create_index("meta.run_id", unique=True, sparse=True)
             last = self.runs.find_one({"_id": {"$type": "number"}}, {"_id": 1}, sort=[("_id", pymongo.DESCENDING)])
             try:
@@ -136,6 +150,10 @@ class Mirror(MongoObserver):
             kind = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
             file_id = self.fs.put(file, filename=name, metadata={"run_id": run_id}, content_type=kind)
         return {"name": path.name, "file_id": file_id}
+
+
+def _fixed_id(name: str) -> ObjectId:
+    return ObjectId(hashlib.sha256(name.encode()).digest()[:12])
 
 
 class LiveMirror(Mirror):

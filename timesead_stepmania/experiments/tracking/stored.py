@@ -4,6 +4,7 @@ import json
 import logging
 import platform
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -77,6 +78,23 @@ def stored_runs(folder: Path) -> list[StoredRun]:
         except StepManiaError as error:
             logger.warning("Passed over: %s", error)
     return sorted(runs, key=lambda run: run.entry["start_time"])
+
+
+def select_runs(paths: Sequence[Path]) -> list[StoredRun]:
+    """Every run in a folder of runs; for a run's own folder, that run and those it started or reused."""
+    runs = {}
+    for path in paths:
+        if (path / "run.json").exists():
+            run = StoredRun.read(path)
+            reused = {run_id for _, run_id in run.json("search").get("runs", [])}
+            found = [
+                run,
+                *(o for o in stored_runs(path.absolute().parent) if o.meta["parent"] == run.id or o.id in reused),
+            ]
+        elif not (found := stored_runs(path)):
+            raise StepManiaError(f"There are no runs in {path}. Make some with `benchmark`, or set STEPMANIA_RUNS.")
+        runs |= {run.id: run for run in found}
+    return sorted(runs.values(), key=lambda run: run.entry["start_time"])
 
 
 def _read_json(path: Path) -> dict[str, Any]:

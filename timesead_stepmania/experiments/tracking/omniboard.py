@@ -1,0 +1,93 @@
+"""Serve the stored runs in Omniboard, with it and its MongoDB on loopback only."""
+
+import json
+import os
+import re
+import secrets
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...errors import StepManiaError
+from .mongo import URL_VARIABLE, MongoAddress, sync
+from .stored import stored_runs
+
+_START_SECONDS = 60
+_SYNC_SECONDS = 5
+
+
+def serve(folder: Path, mongod: Path, omniboard: Path, runs: Path, *, port: int, mongo_port: int) -> None:
+    """Until Ctrl-C. Runs are synced as they appear and change; the data stays in `folder`."""
+    (folder / "data").mkdir(mode=0o700, parents=True, exist_ok=True)
+    address, login = MongoAddress(f"mongodb://127.0.0.1:{mongo_port}/sacred"), _login(folder / "data" / "login.json")
+    database = [
+        mongod,
+        "--dbpath",
+        folder / "data",
+        "--bind_ip",
+        "127.0.0.1",
+        "--port",
+        str(mongo_port),
+        "--nounixsocket",
+    ]
+    page: list[str | Path] = ["node", "--require", Path(__file__).with_suffix(".cjs"), omniboard]
+    environment = {"PORT": str(port), "MONGO_URI": address.url, "OMNIBOARD_LOGIN": ":".join(login.values())}
+    try:
+        with _server("MongoDB", database, folder, "Waiting for connections", {}) as (mongo, _):
+            synced = _sync_changed(runs, address, {})
+            with _server("Omniboard", page, folder, r"listening on port (\d+)", environment) as (node, listening):
+                print(
+                    f"Omniboard: http://127.0.0.1:{listening[1]}/sacred\n"
+                    f"User: {login['user']}\nPassword: {login['password']}\n"
+                    f"It shows {len(synced)} runs from {runs}, and new ones as they come. "
+                    f"To log from another folder, set {URL_VARIABLE}={address.url}\nCtrl-C stops it.",
+                    flush=True,
+                )
+                while mongo.poll() is None and node.poll() is None:
+                    time.sleep(_SYNC_SECONDS)
+                    synced = _sync_changed(runs, address, synced)
+                raise StepManiaError(f"A server stopped by itself. Its log is in {folder}.")
+    except KeyboardInterrupt:
+        print(f"\nStopped. The database stays in {folder / 'data'}.")
+
+
+def _sync_changed(folder: Path, address: MongoAddress, synced: dict[str, object]) -> dict[str, object]:
+    runs = stored_runs(folder)
+    if changed := [run for run in runs if synced.get(run.id) != (run.entry, run.status)]:
+        sync(changed, address)
+    return {run.id: (run.entry, run.status) for run in runs}
+
+
+def _login(path: Path) -> dict[str, str]:
+    if not path.exists():
+        login = {"user": "stepmania", "password": secrets.token_hex(12), "secret": secrets.token_hex(16)}
+        path.touch(mode=0o600)
+        path.write_text(json.dumps(login))
+    return dict(json.loads(path.read_text()))
+
+
+@contextmanager
+def _server(
+    name: str, command: list[str | Path], folder: Path, ready: str, environment: dict[str, str]
+) -> Iterator[tuple[subprocess.Popen[bytes], re.Match[str]]]:
+    """Readiness is read from the server's own log, so that another program on the port is never taken for it."""
+    log = folder / f"{name.lower()}.log"
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=os.environ | environment
+        )
+    try:
+        deadline = time.monotonic() + _START_SECONDS
+        while not (match := re.search(ready, log.read_text(errors="replace"))):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise StepManiaError(
+                    f"{name} did not start; see {log}. If it is running already or its port is taken, stop that "
+                    "program, or choose --port and --mongo-port."
+                )
+            time.sleep(0.1)
+        yield process, match
+    finally:
+        process.terminate()
+        process.wait()

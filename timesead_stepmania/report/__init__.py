@@ -1,0 +1,1 @@
+"""Statistics, figures, the HTML page and exports."""

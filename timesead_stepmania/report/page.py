@@ -1,0 +1,108 @@
+"""One self-contained HTML page from stored runs. Nothing is trained or scored again."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ..dataset.corpus import Corpus, open_corpus
+from ..dataset.settings import SETTING_NAMES, DatasetSettings
+from ..errors import StepManiaError
+from ..experiments.tracking.stored import select_runs
+from ..features.declaration import FRAME_RATE
+from ..metrics import average_precision, resampling, vus
+from ..storage import write_text
+from . import tables
+from .analysis import Analysis, analyse
+from .figures import analysis_figure, curves_figure, shift_figure
+from .leaderboard import FEWEST_SONGS_TO_RESAMPLE, Board, leaderboards
+from .song_views import song_figure, songs_to_show
+
+# These keep the page under 15 MB for any library and any number of runs.
+_MOST_ILLUSTRATED_BOARDS = 6
+_MOST_BOARDS = 50
+_MOST_LIST_ROWS = 50
+
+
+def write_report(paths: Sequence[Path], page: Path, extra_metrics: Sequence[str] = ()) -> Path:
+    """Also writes the leaderboards beside `page`, as .csv, .md and .tex."""
+    _require_html(page)
+    runs = select_runs(paths)
+    boards = leaderboards(runs, extra_metrics)
+    ended = {kind: [run for run in runs if run.meta["kind"] == kind and run.status == "COMPLETED"] for kind in _KINDS}
+    if not boards and not any(ended.values()):
+        raise StepManiaError("None of these runs has finished, so there is nothing to report.")
+    tables.write_tables(boards, page)
+    sections = [
+        {"board": board} | (_illustrations(board) if place < _MOST_ILLUSTRATED_BOARDS else {})
+        for place, board in enumerate(boards[:_MOST_BOARDS])
+    ]
+    failed = [run for run in runs if run.status in ("FAILED", "INTERRUPTED")]
+    return _render("report.html", page, sections=sections, searches=ended["grid-search"], failed=failed)
+
+
+_KINDS = ("grid-search",)
+
+
+def write_analysis(analysis: Analysis, page: Path) -> Path:
+    _require_html(page)
+    return _render("analysis.html", page, section=_analysis_section(analysis))
+
+
+def _illustrations(board: Board) -> dict[str, Any]:
+    section: dict[str, Any] = {
+        "curves": curves_figure(board),
+        "packs": board.by_part(board.songs.packs, average_precision),
+        "skipped": board.newest.json("dataset").get("skipped", []),
+    }
+    try:
+        corpus = _reopen(board)
+    except StepManiaError as error:
+        return section | {"without_songs": str(error)}
+    by_key = {song.key: song for song in corpus.test}
+    section["songs"] = [
+        {
+            "song": (song := by_key[board.songs.keys[index]]),
+            "reason": reason,
+            "figure": song_figure(song, {entry.name: entry.scores[index] for entry in board.methods}),
+        }
+        for index, reason in songs_to_show(board).items()
+    ]
+    return section | _analysis_section(analyse(corpus))
+
+
+def _reopen(board: Board) -> Corpus:
+    on_mel = [entry.run for entry in board.methods if entry.run and entry.run.json("config")["features"] == "mel"]
+    config = (on_mel or [board.newest])[0].json("config")
+    if not config["songs"]:
+        raise StepManiaError("The data is not a song library.")
+    settings = DatasetSettings(**{name: config[name] for name in SETTING_NAMES if name in config})
+    corpus = open_corpus(config["songs"], settings, quiet=True)
+    if sorted(song.key for song in corpus.test) != board.songs.keys:
+        raise StepManiaError("The songs have changed since these runs.")
+    return corpus
+
+
+def _analysis_section(analysis: Analysis) -> dict[str, Any]:
+    extremes = analysis.extremes()
+    return {"analysis": analysis, "overview": analysis_figure(analysis), "shifts": extremes and shift_figure(extremes)}
+
+
+def _require_html(page: Path) -> None:
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise StepManiaError(f"The page's name must end in .html, unlike {page}.")
+
+
+def _render(template: str, page: Path, **values: Any) -> Path:
+    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    environment.globals |= {
+        "tables": tables,
+        "most_rows": _MOST_LIST_ROWS,
+        "resamples": resampling.RESAMPLES,
+        "fewest_songs": FEWEST_SONGS_TO_RESAMPLE,
+        "vus_frames": vus.WINDOW_FRAMES,
+        "vus_seconds": vus.WINDOW_FRAMES / FRAME_RATE,
+    }
+    write_text(page, environment.get_template(template).render(values))
+    return page.absolute()

@@ -1,0 +1,63 @@
+"""One song in full, as in the paper's figures 1, 2 and 6 to 8."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..dataset.labelled_song import LabelledSong
+from ..features import feature_set
+from ..features.declaration import FRAME_RATE
+from ..features.pulse import TEMPOGRAM_BPMS, beat_times, onset_envelope, pulse_curve, tempogram
+from ..metrics import average_precision
+from .figures import ANOMALY_COLOUR, data_url, new_figure
+from .leaderboard import Board
+
+_MOST_SECONDS = 600
+_MOST_METHODS = 6
+
+
+def songs_to_show(board: Board) -> dict[int, str]:
+    """The best method's best, median and worst songs, so that the views flatter nobody."""
+    songs = enumerate(zip(board.songs.labels, board.methods[0].scores, strict=True))
+    gains = {index: average_precision(y, s)[0] - y.mean() for index, (y, s) in songs if 0 < y.mean() < 1}
+    order = sorted(gains, key=gains.__getitem__)
+    places = {"best": -1, "median": len(order) // 2, "worst": 0} if order else {}
+    return {order[place]: f"the {kind} song of {board.methods[0].name}" for kind, place in places.items()}
+
+
+def song_figure(song: LabelledSong, scores: Mapping[str, np.ndarray]) -> str:
+    mel = song.recording.features("mel")[: int(_MOST_SECONDS * FRAME_RATE)]
+    seconds, hop = len(mel) / FRAME_RATE, feature_set(song.features).hop_seconds
+    shown = list(scores.items())[:_MOST_METHODS]
+    heights = [1.5, 1.3, 0.9, 0.6, *[0.6] * len(shown)]
+    figure = new_figure(12, sum(heights) + 0.5)
+    panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+
+    envelope = onset_envelope(mel)
+    picture = {"aspect": "auto", "origin": "lower", "cmap": "magma"}
+    panels[0].imshow(mel.T, extent=(0, seconds, 0, mel.shape[1]), **picture)
+    panels[1].imshow(tempogram(envelope).T, extent=(0, seconds, 0, len(TEMPOGRAM_BPMS)), **picture)
+    ticks = (60, 120, 240)
+    panels[1].set_yticks(np.interp(ticks, TEMPOGRAM_BPMS, np.arange(len(TEMPOGRAM_BPMS)) + 0.5), map(str, ticks))
+    beats = beat_times(envelope)
+    panels[2].plot(beats[1:], 60 / np.diff(beats), ".", markersize=3, label="beat tracker")
+    starts, bpms = zip(*song.sheet.tempo.segments, strict=True)
+    panels[2].step([*starts, max(seconds, starts[-1])], [*bpms, bpms[-1]], where="post", color="black", label="chart")
+    panels[2].set(ylim=(40, 320))
+    panels[2].legend(loc="upper right", ncols=2, fontsize=7)
+    panels[3].plot(np.arange(len(mel)) / FRAME_RATE, pulse_curve(envelope), linewidth=0.4)
+    for axes, (_, values) in zip(panels[4:], shown, strict=True):
+        values = values[: int(seconds / hop)]
+        axes.plot(np.arange(len(values)) * hop, values, linewidth=0.6)
+
+    names = ["mel band", "tempogram (BPM)", "BPM", "PLP", *(name.replace(" (", "\n(") for name, _ in shown)]
+    spans = [(first * hop, (end - first) * hop) for first, end in song.anomalies]
+    for index, (axes, name) in enumerate(zip(panels, names, strict=True)):
+        band, alpha = ((0.93, 0.07), 1.0) if index < 2 else ((0, 1), 0.18)
+        axes.broken_barh(
+            spans, band, color=ANOMALY_COLOUR, alpha=alpha, transform=axes.get_xaxis_transform(), linewidth=0
+        )
+        axes.set_ylabel(name, rotation=0, ha="right", va="center", fontsize=8, parse_math=False)
+        axes.tick_params(labelsize=7)
+    panels[-1].set(xlim=(0, seconds), xlabel="seconds")
+    return data_url(figure, "jpeg")

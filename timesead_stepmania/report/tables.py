@@ -1,0 +1,73 @@
+"""Leaderboards as CSV, Markdown and LaTeX. Names are other people's text, and stay text in each."""
+
+import csv
+import html
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from tabulate import tabulate
+
+from ..experiments.table import COLUMNS
+from ..storage import write_text
+from .leaderboard import Board, Entry
+
+
+def column_titles(board: Board) -> dict[str, str]:
+    values = board.entries[0].values
+    extra = [name for name in values if name not in COLUMNS and not name.endswith("_threshold")]
+    return {name: COLUMNS[name] for name in COLUMNS if name in values} | {
+        n: n.replace("vus_pr", "VUS-PR") for n in extra
+    }
+
+
+def cell(entry: Entry, column: str) -> str:
+    interval = entry.intervals.get(column)
+    return f"{entry.values[column]:.3f}" + (f" [{interval[0]:.2f}, {interval[1]:.2f}]" if interval else "")
+
+
+def significance(entry: Entry) -> str:
+    return "" if entry.p_value is None else f"{'yes' if entry.beats_chance else 'no'} (p = {entry.p_value:.3f})"
+
+
+def write_tables(boards: Sequence[Board], page: Path) -> None:
+    write_text(page.with_suffix(".csv"), _csv(boards))
+    markdown, latex = [], []
+    for board in boards:
+        titles = column_titles(board)
+        header = ["method", *titles.values(), "beats chance"]
+        rows = [[entry.name, *(cell(entry, name) for name in titles), significance(entry)] for entry in board.entries]
+        caption = f"{board.title}. Budget: {' or '.join(sorted({entry.cost['budget'] for entry in board.methods}))}."
+        escaped = [[_markdown(row[0]), *row[1:]] for row in rows]
+        table = tabulate(escaped, list(map(_markdown, header)), "github", disable_numparse=True)
+        markdown.append(f"{_markdown(caption)}\n\n{table}\n")
+        latex.append(
+            f"% {' '.join(caption.split())}\n{tabulate(rows, header, 'latex_booktabs', disable_numparse=True)}\n"
+        )
+    write_text(page.with_suffix(".md"), "\n".join(markdown))
+    write_text(page.with_suffix(".tex"), "\n".join(latex))
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]|$~]|\b_|_\b", r"\\\g<0>", html.escape(text, quote=False))
+
+
+def _csv(boards: Sequence[Board]) -> str:
+    rows = []
+    for board in boards:
+        for entry in board.entries:
+            row = {"dataset": board.title, "method": entry.name, **entry.values, "p_value": entry.p_value}
+            for name, (low, high) in entry.intervals.items():
+                row |= {f"{name}_low": low, f"{name}_high": high}
+            rows.append(row | (entry.cost | {"run": entry.run.id} if entry.run else {}))
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)))
+    writer.writeheader()
+    writer.writerows({name: spreadsheet_text(value) for name, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def spreadsheet_text(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
