@@ -8,17 +8,19 @@ from .errors import StepManiaError
 
 if TYPE_CHECKING:
     from . import metrics
+    from .dataset.dcase import DcaseDataset
     from .dataset.stepmania import StepManiaDataset
     from .dataset.windows import FastWindowTransform
 
 __version__ = "0.1.0"
-__all__ = ["FastWindowTransform", "StepManiaDataset", "StepManiaError", "metrics"]
+__all__ = ["DcaseDataset", "FastWindowTransform", "StepManiaDataset", "StepManiaError", "metrics"]
 
 # sacred and simfile raise this on import; setup.cfg already holds setuptools back for them.
 warnings.filterwarnings("ignore", message="pkg_resources is deprecated")
 
 # Loaded on first use: torch and TimeSeAD take seconds to import, and most commands need neither.
 _HOMES = {
+    "DcaseDataset": ".dataset.dcase",
     "FastWindowTransform": ".dataset.windows",
     "StepManiaDataset": ".dataset.stepmania",
 }

@@ -1,4 +1,4 @@
-"""Where the package writes, and how it writes without leaving half a file."""
+"""Where the package keeps things, how it reads text, and how it writes without leaving half a file."""
 
 import os
 import uuid
@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import webencodings
 from platformdirs import user_cache_path
 
 from .errors import StepManiaError
@@ -41,6 +42,18 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise StepManiaError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.expanduser().read_bytes())
+    except OSError as error:
+        raise StepManiaError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, or what a byte order mark says. It never fails, and leaves ASCII as it is."""
+    return str(webencodings.decode(data, "utf-8", errors="replace")[0])
 
 
 def write_text(path: Path, text: str) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from .. import __version__
 from ..compiled import redirect_numba_cache
 from ..errors import StepManiaError
-from . import experiments, library, results
+from . import experiments, library, listening, results
 
 _CREDENTIALS = re.compile(r"(?<=://)\S+@")
 
@@ -33,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="timesead-stepmania", description="StepMania songs as an anomaly detection benchmark.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (experiments, library, results):
+    for group in (experiments, library, listening, results):
         group.add_commands(commands)
 
     logger = logging.getLogger("timesead_stepmania")

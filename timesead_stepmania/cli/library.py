@@ -80,6 +80,8 @@ def _freeze(options: argparse.Namespace) -> None:
     from ..dataset.manifest import write_manifest
 
     corpus = open_library(options)
+    if corpus.settings.controlled:
+        raise StepManiaError("Freeze the plain songs. With their manifest, controlled=True gives everyone the same.")
     write_manifest(options.out, corpus.settings, {"train": corpus.train, "test": corpus.test}, corpus.groups)
     print(f"{corpus.summary()}\nFingerprint {corpus.fingerprint}. Rebuild it with manifest={options.out}")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import StepManiaError
 from ..features import feature_set
+from ..features.extraction import extract
 from ..songs.library import Skipped, printable
 from .catalog import Paths, as_paths, open_catalog
 from .filters import NameFilter, filtered_out_by
@@ -34,15 +35,16 @@ class Corpus:
     def fingerprint(self) -> str:
         """Changes with any song's audio, labels or side, and with the features."""
         sides = [sorted((song.key, self.groups[song.key]) for song in side) for side in (self.train, self.test)]
-        features = (self.settings.features, feature_set(self.settings.features).version)
+        features = (self.settings.features.partition("@")[0], feature_set(self.settings.features).version)
         return hashlib.sha256(json.dumps([features, sides]).encode()).hexdigest()[:16]
 
     def summary(self) -> str:
         frames = sum(song.frames for song in self.test)
         anomalous = sum(song.anomaly_share * song.frames for song in self.test) / max(frames, 1)
         synthetic = any(song.is_synthetic for song in self.train + self.test)
+        origin = " on synthetic songs" if synthetic else " on synthetic tempo changes" * self.settings.controlled
         return (
-            f"{self.settings.labels} labels{' on synthetic songs' * synthetic}: {len(self.train)} songs to train on, "
+            f"{self.settings.labels} labels{origin}: {len(self.train)} songs to train on, "
             f"{len(self.test)} to test ({frames:,} frames, {anomalous:.0%} anomalous), "
             f"{len(self.skipped)} skipped, {len(self.left_out)} left out"
         )
@@ -91,10 +93,37 @@ def open_corpus(paths: Paths, settings: DatasetSettings, *, quiet: bool = False,
         train, test, copies = _split(songs, groups, settings)
         left_out += [Skipped(song.name, "a steady copy of a test song") for song in copies]
 
+    if settings.controlled:
+        train, test, unused = _controlled(train, test, groups, settings)
+        left_out += [Skipped(song.name, "not steady, or too long, for controlled anomalies") for song in unused]
+
     # In a seeded order with copies together, because TimeSeAD splits a dataset into runs of neighbours.
     rank = {group: place for place, group in enumerate(shuffled(groups.values(), settings.split_seed))}
     train, test = (sorted(side, key=lambda s: (rank[groups[s.key]], s.key, s.name)) for side in (train, test))
     return Corpus(roots, settings, train, test, groups, catalog.skipped, left_out, copies)
+
+
+def _controlled(
+    train: list[LabelledSong], test: list[LabelledSong], groups: dict[str, str], settings: DatasetSettings
+) -> tuple[list[LabelledSong], list[LabelledSong], list[LabelledSong]]:
+    """Half of the training songs get changes and are tested, beside any steady test songs. Adds to `groups`."""
+    from .controlled import MAX_SONG_SECONDS, controlled_song  # imports scipy
+
+    unused = [song for song in train + test if song.anomalies or song.facts.seconds > MAX_SONG_SECONDS]
+    train, test = (
+        [s for s in side if not s.anomalies and s.facts.seconds <= MAX_SONG_SECONDS] for side in (train, test)
+    )
+    stay, move = divide([groups[song.key] for song in train], (1, 1), f"controlled {settings.split_seed}")
+
+    def made(songs: list[LabelledSong], *, changed: bool) -> list[LabelledSong]:
+        stretched = [controlled_song(song, settings, changed=changed) for song in songs]
+        groups.update({new.key: groups[old.key] for new, old in zip(stretched, songs, strict=True)})
+        return stretched
+
+    tested = made([train[index] for index in move], changed=True) + made(test, changed=False)
+    trained = made([train[index] for index in stay], changed=False)
+    extract((song.recording for song in trained + tested), settings.features)
+    return trained, tested, unused
 
 
 def _split(

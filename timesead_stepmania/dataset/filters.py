@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import webencodings
-
 from ..errors import StepManiaError, require_known
 from ..songs.library import SongFolder
 from ..songs.music import fold
+from ..storage import read_text
 from .labelled_song import LabelledSong
 from .settings import DatasetSettings
 
@@ -52,8 +51,4 @@ def filtered_out_by(song: LabelledSong, settings: DatasetSettings) -> str | None
 
 
 def _read_list(path: Path) -> set[str]:
-    try:
-        text, _ = webencodings.decode(path.expanduser().read_bytes(), "utf-8", errors="replace")
-    except OSError as error:
-        raise StepManiaError(f"Cannot read the song list {path}: {error.strerror}.") from None
-    return {fold(name) for line in text.splitlines() if (name := line.strip().replace("\\", "/").strip("/"))}
+    return {fold(name) for line in read_text(path).splitlines() if (name := line.strip().replace("\\", "/").strip("/"))}

@@ -14,11 +14,22 @@ from .settings import DatasetSettings
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """A controlled anomaly."""
+
+    start_seconds: float
+    seconds: float
+    ratio: float
+    shape: str  # "step" or "ramp"
+
+
+@dataclass(frozen=True)
 class LabelledSong(Song):
     recording: Recording
     features: str
     frames: int
     anomalies: list[Range]
+    stretches: list[Stretch] | None = None  # None for a song as it was recorded
 
     @classmethod
     def of(cls, song: Song, recording: Recording, settings: DatasetSettings) -> Self:

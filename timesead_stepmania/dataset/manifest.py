@@ -52,9 +52,12 @@ class Manifest:
 
     def settings(self, given: DatasetSettings) -> DatasetSettings:
         """The frozen settings. A given one that is neither the default nor the frozen value is an error."""
-        frozen = DatasetSettings.from_options(
-            self.frozen_settings | dict.fromkeys(_NAME_FILTERS) | {"manifest": str(self.path)}
-        )
+        # Controlled anomalies are made from the frozen songs afterwards.
+        own = {name: value for name, value in asdict(given).items() if name.startswith("controlled")}
+        if self.frozen_settings.get("controlled"):
+            raise StepManiaError(f"{self.path} lists stretched songs. Freeze the plain ones, and add controlled=True.")
+        own |= dict.fromkeys(_NAME_FILTERS) | {"manifest": str(self.path)}
+        frozen = DatasetSettings.from_options(self.frozen_settings | own)
         defaults = asdict(DatasetSettings(labels=given.labels)) | {"labels": DatasetSettings.labels}
         for name, value in asdict(given).items():
             if name != "manifest" and value not in (defaults[name], getattr(frozen, name)):

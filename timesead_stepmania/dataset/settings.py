@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from ..errors import StepManiaError, require_known
 from ..features import FEATURE_SETS
@@ -35,10 +35,13 @@ class DatasetSettings:
     min_shift: float | None = None
     max_shift: float | None = None
     manifest: str | None = None
+    controlled: bool = False
+    controlled_ratios: tuple[float, ...] = (0.75, 0.85, 0.9, 0.95, 0.96, 1.04, 1.05, 1.1, 1.15, 1.3)
+    controlled_seconds: tuple[float, ...] = (1, 2, 4, 8, 16)
 
     def __post_init__(self) -> None:
         require_known("label set", self.labels, LABEL_SETS)
-        require_known("feature set", self.features, FEATURE_SETS)
+        require_known("feature set", str(self.features).partition("@")[0], FEATURE_SETS)
         for field in fields(self):
             object.__setattr__(self, field.name, _checked(field.name, field.type, getattr(self, field.name)))
         for name, default in zip(("tolerance", "min_seconds"), LABEL_SETS[self.labels], strict=True):
@@ -56,10 +59,16 @@ SETTING_NAMES = tuple(field.name for field in fields(DatasetSettings))
 
 
 def _checked(name: str, kind: Any, value: Any) -> Any:
-    if value is None and isinstance(None, kind if name != "packs" else type(None)):
+    if value is None and type(None) in get_args(kind):
         return None
     if name == "packs":
         return [str(pack) for pack in (value if isinstance(value, list | tuple) else [value])]
+    if kind == tuple[float, ...]:
+        numbers = tuple(value) if isinstance(value, list | tuple) else (value,)
+        low, high = (0.5, 2) if name.endswith("ratios") else (0.1, 120)
+        if not numbers or not all(isinstance(number, int | float) and low <= number <= high for number in numbers):
+            raise StepManiaError(f"{name} must be a list of numbers from {low} to {high}, not {value!r}.")
+        return tuple(map(float, numbers))
     if kind is bool:
         if value not in (True, False, "true", "false"):
             raise StepManiaError(f"{name} must be True or False, not {value!r}.")

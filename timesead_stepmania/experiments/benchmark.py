@@ -34,7 +34,9 @@ def _run_configs(settings: Mapping[str, Any]) -> dict[str, Settings]:
         config = merged(RUN_DEFAULTS, shared, {"method": method, "labels": labels, "features": features})
         prepare_run(config)
         require_within_budget(config)
-        configs[f"{config['method']} on {config['features']}, {labels} labels"] = config
+        configs[f"{config['method']} on {config['features']}, {labels if config['songs'] else 'its own'} labels"] = (
+            config
+        )
     return configs
 
 

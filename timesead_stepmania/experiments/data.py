@@ -12,13 +12,13 @@ from timesead.utils.utils import objspec2constructor
 
 from ..dataset.corpus import open_corpus
 from ..dataset.pipelines import Selection, build_pipeline
-from ..dataset.settings import SETTING_NAMES, DatasetSettings
 from ..dataset.stepmania import RecordingsDataset, StepManiaDataset
 from ..errors import StepManiaError
 from ..features import feature_set
 from ..features.declaration import HOP_SAMPLES
 from ..methods.recipe import TrainingData, quietly
 from .scores import Scores
+from .settings import dataset_settings
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,7 @@ def open_data(config: Mapping[str, Any], *, quiet: bool = False) -> Data:
 
 
 def _open_library(config: Mapping[str, Any], quiet: bool) -> Data:
-    settings = DatasetSettings(**{name: config[name] for name in SETTING_NAMES})
-    corpus = open_corpus(config["songs"], settings, quiet=quiet)
+    corpus = open_corpus(config["songs"], dataset_settings(config), quiet=quiet)
     corpus.require_both_sides()
     return Data(
         training=TrainingData(StepManiaDataset(corpus), [corpus.groups[song.key] for song in corpus.train]),
@@ -69,6 +68,9 @@ def _open_library(config: Mapping[str, Any], quiet: bool) -> Data:
             "settings": asdict(corpus.settings),
             "train": [song.name for song in corpus.train],
             "test": [song.name for song in corpus.test],
+            "stretches": [
+                {"key": song.key, **asdict(stretch)} for song in corpus.test for stretch in song.stretches or ()
+            ],
             "skipped": [asdict(song) for song in corpus.skipped],
             "left_out": [asdict(song) for song in corpus.left_out],
         },
@@ -77,7 +79,7 @@ def _open_library(config: Mapping[str, Any], quiet: bool) -> Data:
 
 def _open_other(config: Mapping[str, Any]) -> Data:
     spec = config["dataset"]
-    train, test = (_other_side(spec, training) for training in (True, False))
+    train, test = (_other_side(spec, config["features"], training) for training in (True, False))
     train_keys, keys = _keys(train), _keys(test)
     if not train_keys or not keys:
         raise StepManiaError(f"{spec['name']} has no series to {'test' if train_keys else 'train'} on.")
@@ -92,12 +94,20 @@ def _open_other(config: Mapping[str, Any]) -> Data:
         fingerprint=hashlib.sha256(repr((train_keys, keys)).encode()).hexdigest()[:16],
         summary=f"{spec['name']}: {len(train)} series to train on, {len(test)} to test",
         features=test.features if isinstance(test, RecordingsDataset) else "",
-        record={"test": names},
+        record={
+            "test": names,
+            "skipped": [asdict(one) for side in (train, test) for one in getattr(side, "skipped", [])],
+        },
     )
 
 
-def _other_side(spec: Mapping[str, Any], training: bool) -> BaseTSDataset:
-    arguments = {**spec.get("ds_args", {}), "training": training}
+def _other_side(spec: Mapping[str, Any], features: str, training: bool) -> BaseTSDataset:
+    # A dataset that has no such argument then says so, instead of being scored under the wrong name.
+    arguments = {
+        **({"features": features} if features != "mel" else {}),
+        **spec.get("ds_args", {}),
+        "training": training,
+    }
     try:
         dataset = objspec2constructor({"class": spec["name"], "args": arguments}, base_module="timesead.data")()
     except (ImportError, AttributeError, TypeError, OSError, RuntimeError) as error:

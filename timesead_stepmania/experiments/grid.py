@@ -12,7 +12,7 @@ from ..dataset.settings import SETTING_NAMES
 from ..errors import StepManiaError, require_known
 from ..nested import leaves, merged
 from .command import Settings
-from .settings import METHOD_DEFAULTS, RUN_DEFAULTS, SHARED_DEFAULTS, prepare_run
+from .settings import METHOD_DEFAULTS, OTHER_DATASET_SETTINGS, RUN_DEFAULTS, SHARED_DEFAULTS, prepare_run
 
 MAX_POINTS = 10_000
 
@@ -85,7 +85,7 @@ def _as_run_settings(point: Settings, has_songs: bool) -> Settings:
         require_known("setting in the grid", key, (*METHOD_DEFAULTS, "dataset", "features", "seed"))
     point |= {key: dataset.pop(key) for key in ("pipeline", "split") if key in dataset}
     for key in dataset:
-        require_known("dataset setting", key, ("name", "ds_args", "split_axis", "use_dataset_pipeline", "pipeline"))
+        require_known("dataset setting", key, (*OTHER_DATASET_SETTINGS, "pipeline"))
     arguments = {key: value for key, value in (dataset.get("ds_args") or {}).items() if key != "training"}
     is_ours = str(dataset.get("name", "StepManiaDataset")).endswith("StepManiaDataset")
     if not is_ours:  # songs=PATH takes the place of the file's dataset

@@ -11,7 +11,8 @@ from .settings import RUN_DEFAULTS, prepare_run, require_within_budget
 def _prepare(settings: Settings) -> str:
     prepare_run(settings)
     data = settings["labels"] if settings["songs"] else settings["dataset"]["name"]
-    words = [settings["method"], data, *[settings["features"]] * (settings["features"] != "mel")]
+    words = [settings["method"], data, *["controlled"] * bool(settings["controlled"])]
+    words += [settings["features"]] * (settings["features"] != "mel")
     settings["tags"] = list(dict.fromkeys([*settings["tags"], *words]))
     return " / ".join(words)
 

@@ -1,5 +1,6 @@
 """The paper's Table 1: the numbers of one row, and the rows as text."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -40,7 +41,7 @@ def table_row(labels: Sequence[np.ndarray], scores: Sequence[np.ndarray]) -> dic
 
 
 def row_name(method: Method, features: str, sees_future: bool) -> str:
-    notes = [features] * (features not in ("mel", "") and not method.features)
+    notes = [re.sub("@.*", " with learned onsets", features)] * (features not in ("mel", "", method.features))
     notes += ["sees the future"] * sees_future + ["used labels"] * method.used_labels
     return f"{method.name} ({', '.join(notes)})" if notes else method.name
 

@@ -2,6 +2,7 @@
 
 import functools
 from importlib import import_module
+from pathlib import Path
 
 from ..errors import require_known
 from .declaration import FeatureSet
@@ -11,11 +12,22 @@ FEATURE_SETS = {
     "onset": "pulse.ONSET",
     "tempogram": "pulse.TEMPOGRAM",
     "plp": "pulse.PLP",
+    "rhythm": "rhythm.RHYTHM",
+    "temporal": "temporal.TEMPORAL",
+    "chroma": "temporal.CHROMA",
+    "mfcc": "cepstral.MFCC",
+    "mar": "cepstral.MAR",
+    "onset_spectra": "onset_spectra.ONSET_SPECTRA",
 }
 
 
 @functools.cache
 def feature_set(name: str) -> FeatureSet:
+    base, at, run_folder = name.partition("@")
+    if at:
+        from .learned_onsets import with_learned_onsets
+
+        return with_learned_onsets(base, Path(run_folder))
     require_known("feature set", name, FEATURE_SETS)
     module, _, attribute = FEATURE_SETS[name].rpartition(".")
     found: FeatureSet = getattr(import_module(f".{module}", __name__), attribute)

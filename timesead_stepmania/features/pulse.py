@@ -10,7 +10,7 @@ import numpy as np
 from ..compiled import redirect_numba_cache
 from ..songs.audio import SAMPLE_RATE
 from .declaration import FRAME_RATE, HOP_SAMPLES, FeatureSet
-from .mel import FLOOR_DB
+from .mel import BANDS, FLOOR_DB
 
 TEMPOGRAM_BPMS = np.geomspace(30, 480, 64)
 TEMPOGRAM_FRAMES = 384  # librosa's default, 8.9 s
@@ -30,7 +30,7 @@ def librosa() -> Any:
 
 def onset_envelope(mel: np.ndarray) -> np.ndarray:
     """The mean rise of the mel bands, in decibels."""
-    envelope: np.ndarray = librosa().onset.onset_strength(S=mel.T * FLOOR_DB, **_RATES)
+    envelope: np.ndarray = librosa().onset.onset_strength(S=mel[:, :BANDS].T * FLOOR_DB, **_RATES)
     return envelope
 
 

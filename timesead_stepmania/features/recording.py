@@ -1,9 +1,10 @@
 """One audio file and its features, cached under the checksum of its bytes."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -18,11 +19,20 @@ def file_checksum(store: Store, path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
 
 
+class Samples(Protocol):
+    """Blocks of mono samples. `facts` holds once they have all been read."""
+
+    @property
+    def facts(self) -> AudioFacts: ...
+
+    def __iter__(self) -> Iterator[np.ndarray]: ...
+
+
 @dataclass
 class LiveSource:
     """Features computed from the file and kept in memory only."""
 
-    decoder: Decoder
+    decoder: Samples
     computed: dict[str, np.ndarray] = field(default_factory=dict)
 
     def blocks(self) -> Iterable[np.ndarray]:
@@ -41,7 +51,7 @@ class Recording:
     checksum: str
     cache_folder: Path
 
-    def blocks(self) -> Iterable[np.ndarray]:
+    def blocks(self) -> Samples:
         return Decoder(self.store, self.path)
 
     def facts(self) -> AudioFacts:
@@ -65,7 +75,7 @@ class Recording:
         path = self._frames_entry(name)
         if not cache.holds_frames(path, shape[0] * shape[1]):
             frames = feature_set(name).compute(self)
-            self._require_unchanged()
+            self.require_unchanged()
             assert frames.shape == shape, f"{name} gave {frames.shape} frames, not {shape}"
             cache.write_frames(path, frames)
         return path
@@ -75,7 +85,7 @@ class Recording:
         return np.asarray(np.memmap(self.frames_file(name, shape), "<f4", "c", shape=shape))
 
     def _decode(self) -> dict:
-        source = LiveSource(Decoder(self.store, self.path))
+        source = LiveSource(self.blocks())
         try:
             # Every use needs the mel frames, so they come from this first pass.
             frames = source.features("mel")
@@ -83,21 +93,21 @@ class Recording:
             if error.__cause__ is not None:  # the disk's fault, which may pass
                 raise
             record = {"refused": str(error), "file": self.path.name}
-            self._require_unchanged()
+            self.require_unchanged()
         else:
             record = asdict(source.decoder.facts)
-            self._require_unchanged()
+            self.require_unchanged()
             cache.write_frames(self._frames_entry("mel"), frames)
         cache.write_record(self._entry("audio.record"), record)
         return record
 
-    def _require_unchanged(self) -> None:
+    def require_unchanged(self) -> None:
         # Otherwise the new audio would be cached under the old checksum for good.
         if file_checksum(self.store, self.path) != self.checksum:
             raise SongError(f"{self.path.name} changed while the library was open; try again")
 
     def _frames_entry(self, name: str) -> Path:
-        return self._entry(f"{name}-{feature_set(name).version}.frames")
+        return self._entry(f"{name.partition('@')[0]}-{feature_set(name).version}.frames")
 
     def _entry(self, ending: str) -> Path:
         return self.cache_folder / f"{self.checksum[:32]}.{ending}"

@@ -30,6 +30,7 @@ from .registry import Method
 from .repairs import REPAIRED_CLASSES, REPAIRED_DEFAULTS
 from .settings import check_names, load_class, parameter_names, with_full_class_names
 from .shortcuts import FASTER_CLASSES
+from .whole_song import WholeSongDetector
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,10 @@ class Recipe:
     @property
     def has_network(self) -> bool:
         return self.config["split"][0] > 0
+
+    @property
+    def takes_whole_songs(self) -> bool:
+        return self.method.experiment is None and issubclass(load_class(self.config["detector"]), WholeSongDetector)
 
     def check(self, data: TrainingData) -> None:
         """Raise if the pipeline cannot be built on `data`."""

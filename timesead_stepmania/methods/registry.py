@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import require_known
 
 PAPER_METHODS = ("kmeans", "iforest", "lstm_ae", "tadgan", "sis_vae", "tcn_prediction_he")
-DEFAULT_METHODS = PAPER_METHODS
+DEFAULT_METHODS = (*PAPER_METHODS, "tempo_shift")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,16 @@ class Method:
 def _zoo(package: str, name: str, score_batch_size: int | None = None, **defaults: Any) -> Method:
     family = package.removeprefix("generative.").removesuffix("s")
     return Method(name, family, f"{package}.train_{name}", defaults, score_batch_size=score_batch_size)
+
+
+def _tempo(name: str, detector: str, *, sees_future: bool = True, used_labels: bool = False) -> Method:
+    defaults = {"detector": f"{__package__}.tempo.detectors.{detector}", "pipeline": {"window": None}}
+    return Method(name, "tempo", None, defaults, "mel", sees_future=sees_future, used_labels=used_labels)
+
+
+def _sound(name: str, model: str, detector: str, features: str | None = None, **defaults: Any) -> Method:
+    classes = {"model": f"{__package__}.sound.{model}", "detector": f"{__package__}.sound.{detector}"}
+    return Method(name, "sound", None, classes | defaults | {"split": (0.9, 0.1)}, features, 2048)
 
 
 def _window(frames: int) -> dict[str, Any]:
@@ -52,7 +62,7 @@ _METHODS = [
     _zoo("generative.vae", "lstm_vae_park"),
     _zoo("generative.vae", "lstm_vae_soelch"),
     _zoo("generative.vae", "omni_anomaly", 16, detector_params={"num_mc_samples": 32}),
-    _zoo("generative.vae", "sis_vae"),
+    _zoo("generative.vae", "sis_vae", 256),
     _zoo("other", "lstm_ae_ocsvm"),
     _zoo("other", "mtad_gat", training={"batch_size": 16}),
     _zoo("other", "ncad", training={"batch_size": 32}),
@@ -76,6 +86,31 @@ _METHODS = [
     _zoo("reconstruction", "timesnet", training={"batch_size": 16}),
     _zoo("reconstruction", "untrained_lstm_ae"),
     _zoo("reconstruction", "usad"),
+    # Their constants were chosen with an eye on the labels of the reference corpus.
+    _tempo("tempo_shift", "TempoShiftDetector", used_labels=True),
+    _tempo("tempo_shift_causal", "CausalTempoShiftDetector", sees_future=False, used_labels=True),
+    _tempo("librosa_tempogram", "TempogramDetector"),
+    _tempo("librosa_beat_track", "BeatTrackerDetector"),
+    _tempo("librosa_plp", "PLPDetector"),
+    _sound(
+        "dcase_ae",
+        "DenseAutoencoder",
+        "WindowErrorDetector",
+        model_params={"width": 128, "code_size": 8},
+        training={"epochs": 100},
+        pipeline=_window(5) | {"target": {"class": "ReconstructionTargetTransform", "args": {"replace_labels": True}}},
+    ),
+    _sound(
+        "temporal_lstm",
+        "NextFrameLSTM",
+        "NextFrameErrorDetector",
+        "temporal",
+        model_params={"hidden_sizes": [64]},
+        training={"batch_dim": 1, "batch_size": 32},
+        # Each excerpt's target is the same excerpt one frame later.
+        pipeline=_window(129)
+        | {"target": {"class": "OverlapPredictionTargetTransform", "args": {"offset": 1, "replace_labels": True}}},
+    ),
 ]
 METHODS = {method.name: method for method in _METHODS}
 

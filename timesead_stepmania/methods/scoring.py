@@ -24,6 +24,8 @@ _FEWEST_WINDOWS = 8  # detectors that combine neighbouring windows need a few
 
 def scoring_pipeline(recipe: Recipe) -> Pipeline:
     """The method's test pipeline, with the training windows' size but never their stride, nor augmentations."""
+    if recipe.takes_whole_songs:
+        return {}
     stock_training, stock_test = recipe.stock_pipelines
     training = recipe.config["pipeline"]
     pipeline = {}
@@ -50,7 +52,7 @@ def score_series(recipe: Recipe, detector: AnomalyDetector, frames: torch.Tensor
         padding = 2 * padding + 16
     training = recipe.config["training"]
     batch_size = recipe.method.score_batch_size or training["batch_size"]
-    loader = window_loader(windows, batch_dim=training["batch_dim"], batch_size=batch_size)
+    loader = window_loader(windows, batch_dim=training["batch_dim"] if pipeline else 0, batch_size=batch_size)
     # Seeded by content, so that sampled scores do not depend on which songs came before.
     set_seed(zlib.crc32(frames[::64].contiguous().numpy().data, seed))
     with quietly():

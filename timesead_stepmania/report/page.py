@@ -7,8 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..dataset.corpus import Corpus, open_corpus
-from ..dataset.settings import SETTING_NAMES, DatasetSettings
 from ..errors import StepManiaError
+from ..experiments.settings import dataset_settings
 from ..experiments.tracking.stored import select_runs
 from ..features.declaration import FRAME_RATE
 from ..metrics import average_precision, resampling, vus
@@ -77,8 +77,7 @@ def _reopen(board: Board) -> Corpus:
     config = (on_mel or [board.newest])[0].json("config")
     if not config["songs"]:
         raise StepManiaError("The data is not a song library.")
-    settings = DatasetSettings(**{name: config[name] for name in SETTING_NAMES if name in config})
-    corpus = open_corpus(config["songs"], settings, quiet=True)
+    corpus = open_corpus(config["songs"], dataset_settings(config), quiet=True)
     if sorted(song.key for song in corpus.test) != board.songs.keys:
         raise StepManiaError("The songs have changed since these runs.")
     return corpus

@@ -41,13 +41,16 @@ class SongFolder:
         raise SongError(f"{other} is in a format that is not read; only .ssc and .sm are")
 
     def read(self) -> Simfile:
-        path = self.simfile
-        with self.store.open(path) as file:
-            data = file.read(MAX_SIMFILE_BYTES + 1)
-        try:
-            return read_simfile(data, ssc=path.suffix.lower() == ".ssc")
-        except SongError as error:
-            raise SongError(f"{path.name}: {error}") from None
+        return load_simfile(self.store, self.simfile)
+
+
+def load_simfile(store: Store, path: Path) -> Simfile:
+    with store.open(path) as file:
+        data = file.read(MAX_SIMFILE_BYTES + 1)
+    try:
+        return read_simfile(data, ssc=path.suffix.lower() == ".ssc")
+    except SongError as error:
+        raise SongError(f"{path.name}: {error}") from None
 
 
 def find_songs(path: Path) -> Iterator[SongFolder | Skipped]:

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-import webencodings
 from msdparser import parse_msd
 
 from ..errors import SongError
+from ..storage import decode
 
 MAX_SIMFILE_BYTES = 16 * 2**20
 MAX_SEPARATORS = 500_000
@@ -31,9 +31,8 @@ def read_tags(data: bytes) -> list[Tag]:
     """The file's tags in order, with upper-case names."""
     if len(data) > MAX_SIMFILE_BYTES:
         raise SongError(f"larger than the limit of {MAX_SIMFILE_BYTES >> 20} MiB for a simfile")
-    text, _ = webencodings.decode(data, "utf-8", errors="replace")
     # The game lets an indented '#' end an unclosed tag too. The last newline feeds a final backslash.
-    text = _LINE_START.sub("\n", text) + "\n"
+    text = _LINE_START.sub("\n", decode(data)) + "\n"
     _check_tokenizer_work(text)
     parameters = parse_msd(string=text, ignore_stray_text=True)
     return [Tag(parameter.key.strip().upper(), tuple(parameter.components[1:])) for parameter in parameters]

@@ -1,0 +1,68 @@
+"""The commands that listen for tempo changes without training."""
+
+import argparse
+import json
+import sys
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..errors import SongError, StepManiaError
+from .options import add_library, open_library
+
+
+def add_commands(commands: Any) -> None:
+    detect = commands.add_parser("detect", help="find the tempo changes in audio files; needs no simfile")
+    detect.add_argument("audio", nargs="+", type=Path, metavar="AUDIO")
+    detect.add_argument("--scores", type=Path, metavar="DIR", help="write NAME.csv with a score for each frame")
+    detect.add_argument("--labels", type=Path, metavar="DIR", help="write NAME.labels.txt for Audacity")
+    detect.add_argument("--plot", type=Path, metavar="DIR", help="write NAME.tempo.png")
+    detect.add_argument("--threshold", type=float, metavar="LOG_ODDS", help="higher gives fewer alarms")
+    audit = commands.add_parser("audit", help="compare each charted change with the audio (automatic verdicts)")
+    add_library(audit)
+    for command, handler in ((detect, _detect), (audit, _audit)):
+        command.add_argument("--json", action="store_true", help="print JSON")
+        command.set_defaults(handler=handler)
+
+
+def _detect(options: argparse.Namespace) -> None:
+    from ..features.recording import LiveSource
+    from ..methods.tempo.passages import detect
+    from ..report import detections
+    from ..songs.audio import Decoder
+    from ..songs.library import printable
+    from ..songs.stores import Store
+
+    paths = list(dict.fromkeys(options.audio))
+    stem, count = Counter(path.stem.casefold() for path in paths).most_common(1)[0]
+    if count > 1 and (options.scores or options.labels or options.plot):
+        raise StepManiaError(f"{count} files are named {stem}, so their results would overwrite each other.")
+    records = []
+    for path in paths:
+        try:
+            mel = LiveSource(Decoder(Store(), path)).features("mel")
+        except SongError as error:
+            print(printable(f"Skipped {path}: {error}"), file=sys.stderr)
+            continue
+        found = detect(mel, options.threshold)
+        records.append({"audio": str(path), "main_bpm": found.main_bpm, "passages": [*map(asdict, found.passages)]})
+        if not options.json:
+            print(detections.detection_text(printable(str(path)), found), flush=True)
+        if options.scores:
+            detections.write_scores(options.scores / f"{path.stem}.csv", found)
+        if options.labels:
+            detections.write_audacity_labels(options.labels / f"{path.stem}.labels.txt", found.passages)
+        if options.plot:
+            detections.write_plot(options.plot / f"{path.stem}.tempo.png", mel, found)
+    if options.json:
+        print(json.dumps(records))
+    if len(records) < len(paths):
+        raise StepManiaError(f"{len(paths) - len(records)} of {len(paths)} files could not be read.")
+
+
+def _audit(options: argparse.Namespace) -> None:
+    from ..report.audits import audit_corpus, audit_record, audit_text
+
+    result = audit_corpus(open_library(options))
+    print(json.dumps(audit_record(result)) if options.json else audit_text(result))

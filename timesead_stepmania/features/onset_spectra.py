@@ -1,0 +1,35 @@
+"""Input for onset detection: log mel spectrograms at three window lengths, 100 frames a second."""
+
+import numpy as np
+
+from ..songs.audio import SAMPLE_RATE
+from .declaration import FeatureSet, Source
+from .spectra import centred_frames, decibels_below_peak, mel_filters, power_spectra
+
+FRAME_RATE = 100
+WINDOW_SAMPLES = (512, 1024, 2048)  # 23, 46 and 93 ms
+BANDS = 40
+
+_HOP_SAMPLES = SAMPLE_RATE / FRAME_RATE
+
+
+def onset_spectra(source: Source) -> np.ndarray:
+    longest = max(WINDOW_SAMPLES)
+
+    def band_powers(frames: np.ndarray, size: int) -> np.ndarray:
+        powers: np.ndarray = power_spectra(frames[:, (longest - size) // 2 :][:, :size]) @ mel_filters(size, BANDS)
+        return powers
+
+    batches = centred_frames(source.blocks(), longest, _HOP_SAMPLES)
+    powers = np.concatenate([np.hstack([band_powers(frames, size) for size in WINDOW_SAMPLES]) for frames in batches])
+    for spectrogram in np.hsplit(powers, len(WINDOW_SAMPLES)):
+        decibels_below_peak(spectrogram, floor=80)
+    return powers
+
+
+ONSET_SPECTRA = FeatureSet(
+    version=1,
+    columns=tuple(f"window_{size}_mel_{band}" for size in WINDOW_SAMPLES for band in range(BANDS)),
+    compute=onset_spectra,
+    hop_samples=_HOP_SAMPLES,
+)

@@ -1,0 +1,15 @@
+"""Onset detectors: a CNN, echo state networks, and librosa's as the baseline."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+Example = tuple[np.ndarray, np.ndarray]  # (frames, inputs) and a target from 0 to 1 for each frame
+Log = Callable[[str, float], None]
+
+
+class Network(Protocol):
+    def fit(self, training: Sequence[Example], validation: Sequence[Example], log: Log) -> None: ...
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray: ...

@@ -1,0 +1,53 @@
+"""What `detect` prints and writes."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..features.declaration import FRAME_RATE
+from ..methods.tempo.passages import Detection, Passage
+from ..storage import atomic_write, write_text
+
+
+def passage_text(passage: Passage) -> str:
+    return f"{passage.bpm:.1f} BPM" if passage.bpm else "off the main tempo, with no clear tempo of its own"
+
+
+def detection_text(name: str, detection: Detection) -> str:
+    tempo = f"main tempo {detection.main_bpm:.1f} BPM" if detection.main_bpm else "no clear main tempo"
+    lines = [f"  {p.start_seconds:7.1f} s to {p.end_seconds:6.1f} s: {passage_text(p)}" for p in detection.passages]
+    return "\n".join([f"{name}: {tempo}", *(lines or ["  no changes heard"])])
+
+
+def write_scores(path: Path, detection: Detection) -> None:
+    text = io.StringIO()
+    table = np.column_stack([np.arange(len(detection.scores)) / FRAME_RATE, detection.scores])
+    np.savetxt(text, table, "%.6f", delimiter=",", header="time_seconds,score", comments="")
+    write_text(path, text.getvalue())
+
+
+def write_audacity_labels(path: Path, passages: Sequence[Passage]) -> None:
+    write_text(path, "".join(f"{p.start_seconds:.6f}\t{p.end_seconds:.6f}\t{passage_text(p)}\n" for p in passages))
+
+
+def write_plot(path: Path, mel: np.ndarray, detection: Detection) -> None:
+    """The song is named by the file alone, since matplotlib's fonts lack most of the world's scripts."""
+    from matplotlib.figure import Figure  # takes longer than the detection
+
+    seconds, thinning = len(mel) / FRAME_RATE, len(mel) // 5000 + 1
+    figure = Figure(figsize=(12, 6), layout="constrained")
+    spectrum, tempo, score = figure.subplots(3, sharex=True)
+    picture = {"aspect": "auto", "origin": "lower", "cmap": "magma"}
+    spectrum.imshow(mel[::thinning].T, extent=(0, seconds, 0, mel.shape[1]), **picture)
+    spectrum.set(ylabel="mel band", title=f"Main tempo {detection.main_bpm:.1f} BPM" if detection.main_bpm else "")
+    tempo.imshow(detection.track.matches[::thinning].T, extent=(0, seconds, -0.5, 0.5), vmin=0, vmax=1, **picture)
+    ratios = (0.75, 0.9, 1, 1.1, 1.33)
+    tempo.set(yticks=np.log2(ratios), yticklabels=ratios, ylabel="tempo ratio")
+    score.plot(np.arange(len(mel)) / FRAME_RATE, detection.scores)
+    for passage in detection.passages:
+        score.axvspan(passage.start_seconds, passage.end_seconds, color="tab:red", alpha=0.2)
+    score.set(xlabel="seconds", ylabel="log odds of a change")
+    with atomic_write(path) as file:
+        figure.savefig(file, format="png")
