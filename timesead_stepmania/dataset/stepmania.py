@@ -1,7 +1,7 @@
 """The TimeSeAD dataset."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import torch
 from timesead.data import BaseTSDataset
@@ -42,7 +42,7 @@ class RecordingsDataset(BaseTSDataset):
     def get_default_pipeline() -> dict[str, Any]:
         return {}
 
-    def get_feature_names(self: Self | None = None) -> list[str]:
+    def get_feature_names(self: "RecordingsDataset | None" = None) -> list[str]:
         """Static in TimeSeAD, so it can be called on the class too; it then names the mel bands."""
         return list(feature_set(self.features if self is not None else "mel").columns)
 

@@ -89,7 +89,7 @@ class FastPredictionTargetTransform(PredictionTargetTransform, FastWindowTransfo
         return FastWindowTransform.__len__(self)
 
 
-def _gives_fixed_series(transform: Transform | None) -> bool:
+def _gives_fixed_series(transform: Transform) -> bool:
     """Whether series may be fetched once and kept: false below anything that might draw random numbers."""
     while type(transform) is OverlapPredictionTargetTransform:
         transform = transform.parent

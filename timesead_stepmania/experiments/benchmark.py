@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from sacred.run import Run
-
 from ..dataset.settings import LABEL_SETS
 from ..errors import StepManiaError
 from ..methods.registry import DEFAULT_METHODS, METHODS, find_method
@@ -15,6 +13,7 @@ from .isolation import Outcome, start_server
 from .scheduling import SCHEDULING_DEFAULTS, make_job, prepare_scheduling, run_jobs
 from .settings import RUN_DEFAULTS, SHARED_DEFAULTS, budget_of, prepare_run, require_within_budget
 from .table import format_table
+from .tracking.files import TrackedRun
 from .tracking.stored import StoredRun
 
 _DEFAULTS = {
@@ -59,7 +58,7 @@ experiment = Command("benchmark", "Run several methods and print one table for e
 
 
 @experiment.main
-def main(_config: dict[str, Any], _run: Run) -> float:
+def main(_config: dict[str, Any], _run: TrackedRun) -> float:
     """Returns the best adjusted F1 of any method on the last label set."""
     if not _config["scheduler"]:
         start_server()

@@ -6,19 +6,18 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from docopt import DocoptExit, docopt
 from sacred import Experiment
 from sacred.arg_parser import get_config_updates
-from sacred.run import Run
 from sacred.utils import SacredError, convert_to_nested_dict
 
 from ..errors import StepManiaError, require_known
 from ..nested import merged
 from ..storage import runs_folder
 from .presets import find_preset, read_preset, shipped_presets
-from .tracking.files import AtomicFileObserver
+from .tracking.files import AtomicFileObserver, TrackedRun
 from .tracking.mongo import URL_VARIABLE, LiveMirror, MongoAddress
 from .tracking.stored import FORMAT_VERSION, StoredRun, new_run_id
 
@@ -37,6 +36,10 @@ def package_versions() -> list[str]:
 class Command(Experiment):
     """`prepare` checks the settings before a run is recorded, may complete them, and returns the run's name."""
 
+    path: str
+    base_dir: str
+    logger: Any
+
     def __init__(self, name: str, doc: str, defaults: Mapping[str, Any], prepare: Callable[[Settings], str]) -> None:
         super().__init__(name, interactive=True, save_git_info=False)
         self.doc, self._prepare = doc, prepare
@@ -47,7 +50,7 @@ class Command(Experiment):
             if (settings := read_preset(path)).keys() <= self._defaults.keys():
                 self.add_named_config(preset, settings)
 
-    def run_arguments(self, arguments: Sequence[str]) -> Run | None:
+    def run_arguments(self, arguments: Sequence[str]) -> TrackedRun | None:
         """sacred's command line, except that errors are raised instead of printed with a traceback."""
         program = f"timesead-stepmania {self.path}"
         _, usage, grammar = self.get_usage(os.path.join(self.base_dir, program))
@@ -66,8 +69,8 @@ class Command(Experiment):
         updates, named_configs = get_config_updates(options["UPDATE"])
         return self.run(options["COMMAND"], updates, named_configs, options=options)
 
-    def run(self, *args: Any, **kwargs: Any) -> Run:
-        run = super().run(*args, **kwargs)
+    def run(self, *args: Any, **kwargs: Any) -> TrackedRun:
+        run = cast(TrackedRun, super().run(*args, **kwargs))
         # sacred only warns when an observer fails.
         if not run.unobserved and (run._failed_observers or StoredRun.read(run.folder).status != "COMPLETED"):
             raise StepManiaError(f"The run ended, but could not be stored whole in {run.folder}. Is the disk full?")
@@ -81,7 +84,7 @@ class Command(Experiment):
         info: Any = None,
         meta_info: Mapping[str, Any] | None = None,
         options: Mapping[str, Any] | None = None,
-    ) -> Run:
+    ) -> TrackedRun:
         # Taken out here, so that sacred never stores the URL.
         options = dict(options or {})
         url = options.pop("--mongo_db", None) or os.environ.get(URL_VARIABLE)
@@ -97,7 +100,9 @@ class Command(Experiment):
         settings = self._settings(named_configs, config_updates or {})
         name = self._prepare(settings) if is_main else self.path
         try:
-            run = super()._create_run(command_name, settings, (), info, meta_info, options | {"--force": True})
+            run: TrackedRun = super()._create_run(
+                command_name, settings, (), info, meta_info, options | {"--force": True}
+            )
         except (SacredError, KeyError) as error:
             raise StepManiaError(f"Cannot use these settings: {error}") from None
         run.unobserved = not is_main or bool(settings.get("dry_run"))

@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from sacred.run import Run
-
 from ..dataset.corpus import open_corpus
 from ..songs.library import printable
 from ..storage import read_text
 from .command import Command, Settings, require_positive
 from .settings import LIBRARY_DEFAULTS, dataset_settings, prepare_library
-from .tracking.files import add_json_artifact
+from .tracking.files import TrackedRun, add_json_artifact
 
 _DEFAULTS = {**LIBRARY_DEFAULTS, "texts": None, "min_documents": 10, "components": 200, "cut": 0.7}
 
@@ -26,7 +24,7 @@ experiment = Command("genres", "Fuse the genres that a linear classifier confuse
 
 
 @experiment.main
-def main(_config: dict[str, Any], _run: Run) -> float:
+def main(_config: dict[str, Any], _run: TrackedRun) -> float:
     """Returns the classifier's held-out accuracy."""
     from ..methods import genres  # imports scikit-learn
 

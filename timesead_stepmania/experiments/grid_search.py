@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sacred.run import Run
 from tabulate import tabulate
 
 from ..errors import StepManiaError, require_known
@@ -16,7 +15,7 @@ from .isolation import start_server
 from .resuming import plan
 from .scheduling import SCHEDULING_DEFAULTS, prepare_scheduling, run_jobs
 from .settings import SHARED_DEFAULTS, budget_of
-from .tracking.files import add_json_artifact
+from .tracking.files import TrackedRun, add_json_artifact
 
 if TYPE_CHECKING:
     from .data import Data
@@ -77,7 +76,7 @@ experiment = Command(
 
 
 @experiment.main
-def main(_config: dict[str, Any], _run: Run) -> float | None:
+def main(_config: dict[str, Any], _run: TrackedRun) -> float | None:
     """Returns the validation metric on the held-out folds."""
     is_local = not (_config["scheduler"] or _config["dry_run"])
     if is_local:

@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 from joblib import Parallel, cpu_count, delayed
-from sacred.run import Run
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
@@ -20,7 +19,7 @@ from ..methods.onsets.detector import LibrosaOnsets, OnsetDetector
 from ..metrics.onsets import OnsetCounts
 from ..nested import merged
 from .settings import dataset_settings
-from .tracking.files import add_json_artifact, artifact
+from .tracking.files import TrackedRun, add_json_artifact, artifact
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +32,7 @@ class _Fold:
     counts: list[tuple[str, OnsetCounts, OnsetCounts]]  # each song's name, the network's and librosa's
 
 
-def cross_validate(config: Mapping[str, Any], run: Run) -> float:
+def cross_validate(config: Mapping[str, Any], run: TrackedRun) -> float:
     songs, skipped = open_onset_songs(config["songs"], dataset_settings(config))
     songs.sort(key=lambda song: (song.recording.checksum, song.name))
     groups = [song.group for song in songs]
@@ -55,10 +54,11 @@ def cross_validate(config: Mapping[str, Any], run: Run) -> float:
     names, ours, theirs = zip(*(song for fold in folds for song in fold.counts), strict=True)
     by_method = {name: ours, "librosa": theirs}
     totals = {method: OnsetCounts.total(counts).scores() for method, counts in by_method.items()}
+    audio = f"at most {config['train_minutes']:g} minutes" if config["train_minutes"] else "all"
     summary = (
         f"{len(names)} of {len(songs)} songs tested ({tested} of {count} folds, {len(skipped)} skipped), within "
         f"{config['tolerance_seconds'] * 1000:g} ms; {config['scaling']} scaling, {config['differences']} differences, "
-        f"trained on {'at most ' + format(config['train_minutes'], 'g') + ' minutes' if config['train_minutes'] else 'all'} of audio"
+        f"trained on {audio} of the audio"
     )
     run.info |= {"summary": summary, "totals": totals, "train_seconds": max(fold.train_seconds for fold in folds)}
     per_song = {method: [one.scores() for one in counts] for method, counts in by_method.items()}

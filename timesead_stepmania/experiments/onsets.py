@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from sacred.run import Run
-
 from ..errors import StepManiaError, require_known
 from .command import Command, Settings, require_positive
 from .settings import LIBRARY_DEFAULTS, prepare_library
+from .tracking.files import TrackedRun
 
 _RESERVOIR = {
     "units": 500,
     "bidirectional": True,
-    "input_scaling": 0.5,
+    "input_scaling": 1.5,
     "bias_scaling": 0.3,
     "spectral_radius": 0.7,
     "leak_rate": 0.5,
@@ -56,7 +55,7 @@ experiment = Command("onsets", "Train an onset detector on the charts' steps or 
 
 
 @experiment.main
-def main(_config: dict[str, Any], _run: Run) -> float:
+def main(_config: dict[str, Any], _run: TrackedRun) -> float:
     """Returns the F-measure over all tested songs."""
     from .onset_folds import cross_validate  # imports torch
 

@@ -7,8 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sacred.run import Run
-
 from ..errors import StepManiaError
 from ..methods.registry import find_method
 from .command import package_versions
@@ -17,6 +15,7 @@ from .isolation import Job, Outcome
 from .scheduling import make_job
 from .scores import Scores
 from .settings import DATA_DEFAULTS
+from .tracking.files import TrackedRun
 from .tracking.stored import NETWORK_FILE, stored_runs
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def plan(
-    run: Run, points: list[Point], checked: list[tuple["Data", bool]]
+    run: TrackedRun, points: list[Point], checked: list[tuple["Data", bool]]
 ) -> tuple[dict[str, Outcome], list[list[Job]]]:
     """The points that an earlier search finished, and jobs for the rest, grouped by the network they share."""
     earlier = [stored for stored in stored_runs(run.folder.parent) if "key" in stored.meta]

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from sacred.run import Run
-
 from .command import Command, Settings
 from .settings import RUN_DEFAULTS, prepare_run, require_within_budget
+from .tracking.files import TrackedRun
 
 
 def _prepare(settings: Settings) -> str:
@@ -21,7 +20,7 @@ experiment = Command("run", "Train one method, score every test song and print i
 
 
 @experiment.main
-def main(_config: dict[str, Any], _run: Run) -> float:
+def main(_config: dict[str, Any], _run: TrackedRun) -> float:
     """Returns the best adjusted F1."""
     if not _run.meta_info["parent"]:
         require_within_budget(_config)

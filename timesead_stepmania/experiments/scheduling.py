@@ -11,12 +11,12 @@ from dataclasses import replace
 from typing import Any
 
 from joblib import cpu_count
-from sacred.run import Run
 from tqdm import tqdm
 
 from ..errors import StepManiaError
 from .command import Settings, require_positive
 from .isolation import Job, Outcome, run_isolated
+from .tracking.files import TrackedRun
 from .tracking.mongo import sync
 from .tracking.stored import NETWORK_FILE, select_runs
 
@@ -37,12 +37,12 @@ def prepare_scheduling(settings: Settings) -> None:
     settings["threads"] = settings["threads"] or 1
 
 
-def make_job(parent: Run, title: str, config: Settings, **meta: Any) -> Job:
+def make_job(parent: TrackedRun, title: str, config: Settings, **meta: Any) -> Job:
     limits = (parent.config["time_limit_seconds"], parent.config["memory_limit_gb"])
     return Job(title, config, {"parent": parent._id, **meta}, parent.folder.parent, parent.mongo, *limits)
 
 
-def run_jobs(parent: Run, families: Sequence[Sequence[Job]]) -> dict[str, Outcome]:
+def run_jobs(parent: TrackedRun, families: Sequence[Sequence[Job]]) -> dict[str, Outcome]:
     """Outcomes by title. The jobs of a family share one network: the first trains it, and the rest load it."""
     outcomes: dict[str, Outcome] = {}
     running: dict[Future[Outcome], Sequence[Job]] = {}
@@ -73,7 +73,7 @@ def _outcome(future: Future[Outcome], job: Job) -> Outcome:
     return Outcome(job.runs_folder, f"its worker failed: {error!r}") if error else future.result()
 
 
-def _mirror_children(parent: Run) -> None:
+def _mirror_children(parent: TrackedRun) -> None:
     """Children that were killed, or that ended during an outage, could not do this themselves."""
     if parent.mongo:
         try:

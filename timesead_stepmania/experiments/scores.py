@@ -4,7 +4,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Scores:
             lengths=[len(song) for song in self.labels],
             labels=np.concatenate(self.labels).astype(np.int8),
             scores=np.concatenate(self.scores),
-            quietness=np.concatenate(self.quietness or [[]]).astype(np.float32),
+            quietness=np.concatenate(self.quietness or [np.zeros(0)]).astype(np.float32),
         )
 
     @classmethod
@@ -52,7 +52,8 @@ class Scores:
                 cuts = np.cumsum(stored["lengths"])[:-1]
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise StepManiaError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-        return cls(**texts, **{name: np.split(array, cuts) if len(array) else [] for name, array in flat.items()})
+        arrays: dict[str, Any] = {name: np.split(array, cuts) if len(array) else [] for name, array in flat.items()}
+        return cls(**texts, **arrays)
 
     def in_key_order(self) -> Self:
         """The same for any split seed, so that runs on the same test songs line up."""

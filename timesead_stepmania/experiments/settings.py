@@ -13,7 +13,11 @@ from ..methods.registry import Method, find_method
 from ..nested import merged
 from .command import Settings, require_positive
 
-DATA_DEFAULTS = {"songs": None, **{field.name: field.default for field in fields(DatasetSettings)}, "dataset": {}}
+DATA_DEFAULTS: Settings = {
+    "songs": None,
+    **{field.name: field.default for field in fields(DatasetSettings)},
+    "dataset": {},
+}
 OTHER_DATASET_SETTINGS = ("name", "ds_args", "split_axis", "use_dataset_pipeline")
 # For the experiments that need songs but no anomaly labels.
 LIBRARY_DEFAULTS = {name: DATA_DEFAULTS[name] for name in ("songs", "packs", "song_list", "split_seed")}

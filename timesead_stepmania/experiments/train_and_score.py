@@ -3,13 +3,13 @@
 import resource
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from joblib import cpu_count
-from sacred.run import Run
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -24,7 +24,7 @@ from .figure import write_curves
 from .scores import FILE_NAME
 from .settings import budget_of, method_settings
 from .table import format_table, row_name, table_row
-from .tracking.files import add_json_artifact, artifact
+from .tracking.files import TrackedRun, add_json_artifact, artifact
 from .tracking.stored import NETWORK_FILE
 
 _HEADLINE = ("adjusted_f1", "average_precision")
@@ -35,7 +35,7 @@ def make_recipe(config: Mapping[str, Any]) -> Recipe:
     return Recipe(method, method_settings(config), budget_of(config), seed=config["seed"], device=config["device"])
 
 
-def train_and_score(config: Mapping[str, Any], run: Run) -> float:
+def train_and_score(config: Mapping[str, Any], run: TrackedRun) -> float:
     is_child = bool(run.meta_info["parent"])
     require_device(config["device"])
     recipe = make_recipe(config)
@@ -49,14 +49,15 @@ def train_and_score(config: Mapping[str, Any], run: Run) -> float:
     torch.set_num_threads(threads)
     with threadpool_limits(threads):
         started = time.perf_counter()
-        detector = recipe.fit_detector(data.training, _network(run, recipe, data, show_progress=not is_child))
+        with _blaming(recipe):
+            detector = recipe.fit_detector(data.training, _network(run, recipe, data, show_progress=not is_child))
         trained = time.perf_counter()
         with artifact(run, "detector.pt") as file:
             torch.save(detector, file)
         songs = tqdm(range(len(data.test)), "Scoring", unit="song", **progress_options(not is_child))
-        scores = data.with_scores(
-            [score_series(recipe, detector, data.test[index][0][0], seed=config["seed"]) for index in songs]
-        )
+        with _blaming(recipe):
+            values = [score_series(recipe, detector, data.test[index][0][0], seed=config["seed"]) for index in songs]
+        scores = data.with_scores(values)
         scored = time.perf_counter()
     with artifact(run, FILE_NAME) as file:
         scores.write(file)
@@ -75,6 +76,18 @@ def train_and_score(config: Mapping[str, Any], run: Run) -> float:
     return row["adjusted_f1"]
 
 
+@contextmanager
+def _blaming(recipe: Recipe) -> Iterator[None]:
+    """A bad value for a method's setting shows only as that method's own exception."""
+    try:
+        yield
+    except StepManiaError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {str(error).rstrip('.')}"
+        raise StepManiaError(f"{recipe.method.name} failed with {cause}. The traceback is in run.json.") from error
+
+
 def require_device(device: str) -> None:
     try:
         torch.empty(0, device=device)
@@ -82,7 +95,7 @@ def require_device(device: str) -> None:
         raise StepManiaError(f"Cannot use device={device}: {str(error).splitlines()[0]}.") from None
 
 
-def _record_inputs(run: Run, recipe: Recipe, data: Data, threads: int) -> None:
+def _record_inputs(run: TrackedRun, recipe: Recipe, data: Data, threads: int) -> None:
     skipped = data.record.get("skipped", [])
     sees_future = recipe.method.sees_future or bool(data.features and feature_set(data.features).sees_future)
     run.info |= {
@@ -100,7 +113,7 @@ def _record_inputs(run: Run, recipe: Recipe, data: Data, threads: int) -> None:
     add_json_artifact(run, "method", recipe.config | {"test_pipeline": scoring_pipeline(recipe)})
 
 
-def _network(run: Run, recipe: Recipe, data: Data, *, show_progress: bool) -> torch.nn.Module | None:
+def _network(run: TrackedRun, recipe: Recipe, data: Data, *, show_progress: bool) -> torch.nn.Module | None:
     if not recipe.has_network:
         return None
     network: torch.nn.Module | None

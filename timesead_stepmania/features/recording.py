@@ -7,16 +7,24 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..errors import SongError
 from ..songs.audio import AudioFacts, Decoder
 from ..songs.stores import Store
 from . import cache, feature_set
+from .declaration import Source
 
 
 def file_checksum(store: Store, path: Path) -> str:
     with store.open(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+
+
+def _compute(name: str, source: Source) -> np.ndarray:
+    # The last bits of a matrix product depend on the number of threads, and the cache's contents must not.
+    with threadpool_limits(1):
+        return feature_set(name).compute(source)
 
 
 class Samples(Protocol):
@@ -74,7 +82,7 @@ class Recording:
         """An intact file that starts with the frames as little-endian float32, computed now if need be."""
         path = self._frames_entry(name)
         if not cache.holds_frames(path, shape[0] * shape[1]):
-            frames = feature_set(name).compute(self)
+            frames = _compute(name, self)
             self.require_unchanged()
             assert frames.shape == shape, f"{name} gave {frames.shape} frames, not {shape}"
             cache.write_frames(path, frames)
@@ -88,7 +96,7 @@ class Recording:
         source = LiveSource(self.blocks())
         try:
             # Every use needs the mel frames, so they come from this first pass.
-            frames = source.features("mel")
+            frames = _compute("mel", source)
         except SongError as error:
             if error.__cause__ is not None:  # the disk's fault, which may pass
                 raise

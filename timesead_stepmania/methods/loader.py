@@ -40,7 +40,7 @@ def load_experiment(experiment: str | None, replacements: Mapping[str, Any]) -> 
 
 
 def _make_experiment(ingredients: Sequence[Ingredient]) -> Experiment:
-    experiment = Experiment("method", ingredients=ingredients, interactive=True, save_git_info=False)
+    experiment: Any = Experiment("method", ingredients=ingredients, interactive=True, save_git_info=False)
     experiment.logger = _SILENT
     return experiment
 

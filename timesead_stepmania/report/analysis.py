@@ -92,7 +92,7 @@ def analyse(corpus: Corpus) -> Analysis:
             density,
             0.1,
             f"{density:.1%} of the test frames are anomalous (the limit is 10%).",
-            f"anomalies are not rare, and flagging every frame already gives an F1 of {2 * density / (1 + density):.2f}.",
+            f"anomalies are not rare, and flagging every frame gives an F1 of {2 * density / (1 + density):.2f}.",
         ),
         Finding(
             "Positional bias",
@@ -106,7 +106,7 @@ def analyse(corpus: Corpus) -> Analysis:
             "Long anomalies",
             float(long_share),
             0.5,
-            f"{len(lengths)} anomalies last {np.median(lengths):.1f} s at the median and {lengths.max():.0f} s at most. "
+            f"{len(lengths)} anomalies last {np.median(lengths):.1f} s (median) and up to {lengths.max():.0f} s. "
             f"Those over {_LONG_SECONDS} s hold {long_share:.0%} of the anomalous frames (the limit is 50%).",
             "most anomalous frames have no normal context within a method's window.",
         ),
@@ -114,14 +114,14 @@ def analyse(corpus: Corpus) -> Analysis:
             "Shift between normal and anomalous frames",
             label_shift,
             0.5,
-            f"The features' means differ by {label_shift:.2f} standard deviations (root mean square; the limit is 0.5).",
+            f"The features' means differ by {label_shift:.2f} standard deviations (RMS; the limit is 0.5).",
             "level or timbre alone gives anomalies away.",
         ),
         Finding(
             "Constant features",
             constant,
             0,
-            f"{constant} of {len(normal[0])} features have a standard deviation under {_CONSTANT_STD} in normal frames.",
+            f"{constant} of {len(normal[0])} features have a deviation under {_CONSTANT_STD} in normal frames.",
             "they carry nothing, and methods that divide by the spread blow them up.",
         ),
     ]

@@ -48,7 +48,8 @@ def audit_text(result: dict[str, Any]) -> str:
     shares = ", ".join(f"{verdict} {share:.0%}" for verdict, share in result["anomalous_frames"].items())
     uncharted = sum(bool(audit.uncharted) for audit in result["songs"])
     out_of_sync = sum(bool(audit.sync_error_seconds) for audit in result["songs"])
-    totals = f"Anomalous frames by verdict: {shares}.\n{uncharted} songs have uncharted changes; {out_of_sync} are out of sync."
+    totals = f"Anomalous frames by verdict: {shares}.\n"
+    totals += f"Songs with uncharted changes: {uncharted}. Songs out of sync: {out_of_sync}."
     return "\n\n".join([*blocks, f"{result['summary']}\n{totals}\n{NOTICE}"])
 
 

@@ -2,15 +2,20 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from scipy.cluster.hierarchy import dendrogram
+from sklearn.metrics import roc_curve
 
 from ..dataset.labelled_song import LabelledSong
 from ..experiments.figure import CURVES, draw_curve
+from ..metrics.per_song import MAX_FALSE_POSITIVE_RATE, song_scores
 from .analysis import POSITION_BINS, Analysis, Spread
 from .leaderboard import Board
 
@@ -64,6 +69,70 @@ def shift_figure(songs: Sequence[tuple[str, float, LabelledSong]]) -> str:
         frames, labels = song.recording.features(song.features), song.labels()
         _draw_spreads(axes, *((part.mean(axis=0), part.std(axis=0)) for part in (frames[labels == v] for v in (0, 1))))
         axes.set_title(f"({letter}) {kind}: {shift:.2f}")
+    return data_url(figure)
+
+
+def song_scores_figure(board: Board) -> str:
+    """ROC curves for one score a song, and the best method's scores."""
+    figure = new_figure(12, 3.6)
+    roc, histogram = figure.subplots(1, 2)
+    methods = sorted(board.methods, key=lambda entry: -entry.values["song_auc"])[:_MOST_CURVES]
+    for entry in methods:
+        roc.plot(*roc_curve(*song_scores(board.songs.labels, entry.scores))[:2], label=entry.name)
+    roc.plot([0, 1], [0, 1], ":", color="grey")
+    roc.axvspan(0, MAX_FALSE_POSITIVE_RATE, color="grey", alpha=0.1)
+    roc.set(xlabel="false-positive rate (partial AUC shaded)", ylabel="true-positive rate")
+    roc.legend(loc="lower right", fontsize=8)
+    anomalous, means = song_scores(board.songs.labels, methods[0].scores)
+    kinds = {"label": ["without an anomaly", "with one"], "color": ["grey", ANOMALY_COLOUR]}
+    histogram.hist([means[~anomalous], means[anomalous]], 20, **kinds)
+    histogram.set(xlabel="mean score", ylabel="songs or clips")
+    histogram.legend(fontsize=8)
+    histogram.set_title(methods[0].name, parse_math=False)
+    return data_url(figure)
+
+
+def controlled_figure(board: Board, stretches: Sequence[Mapping[str, Any]], hop_seconds: float) -> str:
+    """The share of the changed frames that each method flags when it flags 1% of the others."""
+    figure = new_figure(12, 3.6)
+    panels = dict(zip(("ratio", "seconds"), figure.subplots(1, 2, sharey=True), strict=True))
+    labels, place = board.songs.labels, {key: index for index, key in enumerate(board.songs.keys)}
+    for entry in board.methods[:_MOST_CURVES]:
+        threshold = np.quantile(np.concatenate(entry.scores)[np.concatenate(labels) == 0], 0.99)
+        for name, axes in panels.items():
+            flags: dict[float, list[bool]] = defaultdict(list)
+            for stretch in stretches:
+                song, first = place[stretch["key"]], int(stretch["start_seconds"] / hop_seconds)
+                span = slice(first, first + int(stretch["seconds"] / hop_seconds) + 1)
+                flags[stretch[name]] += (entry.scores[song][span][labels[song][span] == 1] > threshold).tolist()
+            values = sorted(value for value in flags if flags[value])
+            axes.plot([f"{value:g}" for value in values], [np.mean(flags[v]) for v in values], "o-", label=entry.name)
+    panels["ratio"].set(xlabel="tempo ratio", ylabel="found at 1% false alarms", ylim=(0, 1.02))
+    panels["seconds"].set(xlabel="length in seconds")
+    panels["seconds"].legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
+    return data_url(figure)
+
+
+def onsets_figure(per_song: Mapping[str, Sequence[Mapping[str, float]]]) -> str:
+    figure = new_figure(12, 2.8)
+    names = ["f_measure", "precision", "recall"]
+    for axes, (method, songs) in zip(figure.subplots(1, 2, sharey=True), per_song.items(), strict=True):
+        axes.hist([[song[name] for song in songs] for name in names], 20, (0, 1), label=names)
+        axes.set(title=method, ylabel="songs")
+        axes.legend(fontsize=8)
+    return data_url(figure)
+
+
+def genres_figure(fusion: Mapping[str, Any], cut: float) -> str:
+    """Genres go by their number in the page's list."""
+    figure = new_figure(12, 3.6)
+    confusion, tree = figure.subplots(1, 2)
+    figure.colorbar(confusion.imshow(fusion["confusion"], cmap="Greys", vmin=0, vmax=1))
+    confusion.set(xlabel="predicted genre", ylabel="true genre")
+    confusion.locator_params(integer=True)
+    dendrogram(np.array(fusion["tree"]), color_threshold=cut, ax=tree)
+    tree.axhline(cut, color="grey", linestyle=":")
+    tree.set(xlabel="genre", ylabel="cosine distance")
     return data_url(figure)
 
 

@@ -10,12 +10,13 @@ from ..dataset.corpus import Corpus, open_corpus
 from ..errors import StepManiaError
 from ..experiments.settings import dataset_settings
 from ..experiments.tracking.stored import select_runs
+from ..features import feature_set
 from ..features.declaration import FRAME_RATE
-from ..metrics import average_precision, resampling, vus
+from ..methods import genres
+from ..metrics import average_precision, resampling, song_auc, song_partial_auc, vus
 from ..storage import write_text
-from . import tables
+from . import figures, tables
 from .analysis import Analysis, analyse
-from .figures import analysis_figure, curves_figure, shift_figure
 from .leaderboard import FEWEST_SONGS_TO_RESAMPLE, Board, leaderboards
 from .song_views import song_figure, songs_to_show
 
@@ -23,6 +24,7 @@ from .song_views import song_figure, songs_to_show
 _MOST_ILLUSTRATED_BOARDS = 6
 _MOST_BOARDS = 50
 _MOST_LIST_ROWS = 50
+_KINDS = ("grid-search", "onsets", "genres")  # besides `run`
 
 
 def write_report(paths: Sequence[Path], page: Path, extra_metrics: Sequence[str] = ()) -> Path:
@@ -39,10 +41,7 @@ def write_report(paths: Sequence[Path], page: Path, extra_metrics: Sequence[str]
         for place, board in enumerate(boards[:_MOST_BOARDS])
     ]
     failed = [run for run in runs if run.status in ("FAILED", "INTERRUPTED")]
-    return _render("report.html", page, sections=sections, searches=ended["grid-search"], failed=failed)
-
-
-_KINDS = ("grid-search",)
+    return _render("report.html", page, sections=sections, ended=ended, failed=failed)
 
 
 def write_analysis(analysis: Analysis, page: Path) -> Path:
@@ -52,10 +51,16 @@ def write_analysis(analysis: Analysis, page: Path) -> Path:
 
 def _illustrations(board: Board) -> dict[str, Any]:
     section: dict[str, Any] = {
-        "curves": curves_figure(board),
+        "curves": figures.curves_figure(board),
         "packs": board.by_part(board.songs.packs, average_precision),
         "skipped": board.newest.json("dataset").get("skipped", []),
     }
+    if "song_auc" in board.methods[0].values:
+        section["song_scores"] = figures.song_scores_figure(board)
+        section["song_packs"] = [board.by_part(board.songs.packs, metric) for metric in (song_auc, song_partial_auc)]
+    if stretches := board.newest.json("dataset").get("stretches"):
+        hop_seconds = feature_set(board.newest.json("config")["features"].partition("@")[0]).hop_seconds
+        section["controlled"] = figures.controlled_figure(board, stretches, hop_seconds)
     try:
         corpus = _reopen(board)
     except StepManiaError as error:
@@ -69,7 +74,22 @@ def _illustrations(board: Board) -> dict[str, Any]:
         }
         for index, reason in songs_to_show(board).items()
     ]
-    return section | _analysis_section(analyse(corpus))
+    return section | _analysis_section(analyse(corpus)) | _genres_section(board, corpus)
+
+
+def _genres_section(board: Board, corpus: Corpus) -> dict[str, Any]:
+    tags = {song.key: genres.genre_of(song) for song in corpus.test}
+    tagged = sum(map(bool, tags.values()))
+    if tagged < len(tags) / 2:
+        return {"without_genres": f"Too few songs are tagged: {tagged} of the {len(tags)} test songs have a #GENRE."}
+    try:
+        songs = genres.tagged_songs(corpus)
+    except StepManiaError as error:
+        return {"without_genres": str(error)}
+    groups = [corpus.groups[song.key] for song in songs]
+    fused = genres.fuse_genres(genres.mar_features(songs), [*map(genres.genre_of, songs)], groups).fused
+    parts = [fused.get(tags[key], "rare or untagged") for key in board.songs.keys]
+    return {"genres": board.by_part(parts, average_precision)}
 
 
 def _reopen(board: Board) -> Corpus:
@@ -85,7 +105,11 @@ def _reopen(board: Board) -> Corpus:
 
 def _analysis_section(analysis: Analysis) -> dict[str, Any]:
     extremes = analysis.extremes()
-    return {"analysis": analysis, "overview": analysis_figure(analysis), "shifts": extremes and shift_figure(extremes)}
+    return {
+        "analysis": analysis,
+        "overview": figures.analysis_figure(analysis),
+        "shifts": extremes and figures.shift_figure(extremes),
+    }
 
 
 def _require_html(page: Path) -> None:
@@ -97,6 +121,8 @@ def _render(template: str, page: Path, **values: Any) -> Path:
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     environment.globals |= {
         "tables": tables,
+        "figures": figures,
+        "most_figures": _MOST_ILLUSTRATED_BOARDS,
         "most_rows": _MOST_LIST_ROWS,
         "resamples": resampling.RESAMPLES,
         "fewest_songs": FEWEST_SONGS_TO_RESAMPLE,

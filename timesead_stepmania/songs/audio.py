@@ -13,7 +13,7 @@ import soxr
 from av.container import InputContainer
 
 from ..errors import SongError
-from .containers import ogg_is_cut, read_mp3_header, wav_is_cut
+from .containers import Untagged, ogg_is_cut, read_mp3_header, wav_is_cut
 from .stores import Store
 
 SAMPLE_RATE = 22_050
@@ -52,16 +52,19 @@ class Decoder:
                 raise SongError(f"{self._path.name} has no audio at a usable sample rate")
             if _declared_seconds(container) > MAX_AUDIO_SECONDS:
                 raise self._too_long()
+            if container.format.name == "flac":
+                stream.codec_context.options = {"err_detect": "crccheck+explode"}
             packets = container.demux(stream)
             first = next(packets)
             skip, expected, lead_in = self._read_container(container, first.pos or 0)
+            trims_end = skip > 0
 
             resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1) if rate != SAMPLE_RATE else None
             decoded = produced = 0
             peak = 0.0
             for block in _mono_blocks(self._frames(itertools.chain([first], packets))):
                 block, skip = block[skip:], max(skip - len(block), 0)
-                if self._trim_end and expected and decoded < expected < decoded + len(block) < expected + 2304:
+                if trims_end and expected and decoded < expected < decoded + len(block) < expected + 2304:
                     block = block[: expected - decoded]
                 decoded += len(block)
                 if decoded > MAX_AUDIO_SECONDS * rate:
@@ -82,8 +85,8 @@ class Decoder:
     def _read_container(self, container: InputContainer, first_packet_at: int) -> tuple[int, int, int]:
         """Samples to skip, samples to expect (0 if unknown) and samples of lead-in."""
         stream, kind = container.streams.audio[0], container.format.name
-        self._trim_end = False
-        with self._store.open(self._path) as file:
+        with self._store.open(self._path) as tagged:
+            file = Untagged(tagged)
             if (kind == "ogg" and ogg_is_cut(file)) or (
                 kind == "wav" and first_packet_at > 4 and wav_is_cut(file, first_packet_at)
             ):
@@ -91,8 +94,7 @@ class Decoder:
             header = read_mp3_header(file, first_packet_at, stream.rate) if kind == "mp3" else None
         if header:
             # FFmpeg trims only for encoders that it knows by name.
-            self._trim_end = not stream.start_time
-            return header.priming_samples if self._trim_end else 0, header.music_samples or 0, header.lead_in_samples
+            return 0 if stream.start_time else header.priming_samples, header.music_samples or 0, header.lead_in_samples
         if kind in ("mp3", "wav"):  # their stated length is a guess from the file size
             return 0, 0, 0
         start_seconds = float((stream.start_time or 0) * (stream.time_base or 0)) if kind == "ogg" else 0.0
@@ -142,13 +144,6 @@ def _declared_seconds(container: InputContainer) -> float:
     return float((stream.duration or 0) * (stream.time_base or 0))
 
 
-class _Nameless:
-    """Hides the file's name, so that FFmpeg goes by content and a wrong extension does not matter."""
-
-    def __init__(self, file: object) -> None:
-        self.read, self.seek, self.tell = (getattr(file, method) for method in ("read", "seek", "tell"))
-
-
 @contextmanager
 def _open(store: Store, path: Path) -> Iterator[InputContainer]:
     with store.open(path) as file:
@@ -156,7 +151,7 @@ def _open(store: Store, path: Path) -> Iterator[InputContainer]:
             raise SongError(f"{path.name} is empty")
         file.seek(0)
         try:
-            with av.open(_Nameless(file), "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+            with av.open(Untagged(file), "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
                 if not container.streams.audio or container.streams.audio[0].codec_context is None:
                     raise SongError(f"{path.name} has no audio that can be decoded")
                 yield container
@@ -190,7 +185,7 @@ def _drain(fifo: av.AudioFifo) -> Iterator[np.ndarray]:
         return
     channels = frame.layout.nb_channels
     if frame.format.name == "fltp" and channels <= 2:
-        planes = [np.frombuffer(plane, np.float32, frame.samples) for plane in frame.planes]
+        planes = [np.frombuffer(plane, np.float32, frame.samples) for plane in frame.planes]  # type: ignore[call-overload]
     else:
         (packed,) = av.AudioResampler(format="flt").resample(frame)
         planes = list(packed.to_ndarray().reshape(-1, channels).T)

@@ -9,6 +9,22 @@ _MP3_DECODER_DELAY_SAMPLES = 529
 _LONGEST_OGG_PAGE_BYTES = 65_307
 
 
+class Untagged:
+    """A file from after its ID3v2 tag, if it has one. It has no name, so FFmpeg goes by content alone."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        head = file.read(10)
+        size = sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:])))
+        self._file, self._start, self.read = file, 10 + size if head.startswith(b"ID3") else 0, file.read
+        self.seek(0)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._file.seek(offset + self._start * (whence == os.SEEK_SET), whence) - self._start
+
+    def tell(self) -> int:
+        return self._file.tell() - self._start
+
+
 class Mp3Header(NamedTuple):
     """From the Xing or Info frame, in samples at the file's own rate."""
 
@@ -17,7 +33,7 @@ class Mp3Header(NamedTuple):
     music_samples: int | None
 
 
-def read_mp3_header(file: IO[bytes], first_packet_at: int, sample_rate: int) -> Mp3Header | None:
+def read_mp3_header(file: Untagged, first_packet_at: int, sample_rate: int) -> Mp3Header | None:
     start = max(first_packet_at - 2048, 0)
     file.seek(start)
     before = file.read(first_packet_at - start)
@@ -37,7 +53,7 @@ def read_mp3_header(file: IO[bytes], first_packet_at: int, sample_rate: int) -> 
     )
 
 
-def ogg_is_cut(file: IO[bytes]) -> bool:
+def ogg_is_cut(file: Untagged) -> bool:
     """An Ogg file states no length, but a cut one ends inside a page."""
     size = file.seek(0, os.SEEK_END)
     file.seek(max(size - 2 * _LONGEST_OGG_PAGE_BYTES, 0))
@@ -48,7 +64,7 @@ def ogg_is_cut(file: IO[bytes]) -> bool:
     return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
 
 
-def wav_is_cut(file: IO[bytes], samples_at: int) -> bool:
+def wav_is_cut(file: Untagged, samples_at: int) -> bool:
     """The decoder silently shortens a data chunk that runs past the end of the file."""
     file.seek(samples_at - 4)
     declared = int.from_bytes(file.read(4), "little")

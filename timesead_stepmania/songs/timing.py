@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import inf
 
 from ..errors import SongError
 from .tags import MAX_TIMING_ENTRIES, Tag, read_entries, read_number
@@ -39,12 +40,13 @@ def read_sm_timing(tags: list[Tag]) -> Timing:
         ((beat, bpm) for beat, bpm in _entries(_named(tags, "BPMS")[-1:]) if bpm != 0), key=lambda entry: entry[0]
     )
     stops = [(beat, seconds) for beat, seconds in _entries(_named(tags, "STOPS", "FREEZES")[-1:]) if seconds != 0]
-    _require_bpm(tags, [(beat, bpm) for beat, bpm in bpms if 0 < bpm <= _FASTEST_SM_BPM])
+    by_tick = {max(to_tick(beat), 0): bpm if bpm <= _FASTEST_SM_BPM else inf for beat, bpm in bpms}
+    _require_bpm(tags, any(0 < bpm < inf for bpm in by_tick.values()))
     if to_tick(bpms[0][0]) > 0:
         raise SongError(f"#BPMS has no value at beat 0 (the first is at beat {bpms[0][0]:g})")
     return Timing(
         offset_seconds=read_offset(tags) - sum(seconds for beat, seconds in stops if beat < 0),
-        bpms={max(to_tick(beat), 0): bpm if bpm <= _FASTEST_SM_BPM else float("inf") for beat, bpm in bpms},
+        bpms=by_tick,
         stops={to_tick(beat): seconds for beat, seconds in stops if beat >= 0},
         delays=_positive_by_tick(_entries(_named(tags, "DELAYS"))),
         warps={},
@@ -54,7 +56,7 @@ def read_sm_timing(tags: list[Tag]) -> Timing:
 def read_ssc_timing(tags: list[Tag], *, version: float, inherited_offset: float = 0.0) -> Timing:
     """Repeated tags add up, and whatever is negative is dropped."""
     bpms = _positive_by_tick(_entries(_named(tags, "BPMS")))
-    _require_bpm(tags, list(bpms.items()))
+    _require_bpm(tags, bool(bpms))
     bpms[0] = bpms.pop(min(bpms))
     warps = _entries(_named(tags, "WARPS"))
     if version < SPLIT_TIMING_VERSION:
@@ -85,7 +87,7 @@ def _positive_by_tick(entries: Entries) -> dict[int, float]:
     return {to_tick(beat): value for beat, value in entries if beat >= 0 and value > 0}
 
 
-def _require_bpm(tags: list[Tag], usable: Entries) -> None:
+def _require_bpm(tags: list[Tag], usable: bool) -> None:
     # The game would invent 60 BPM, which says nothing about the music.
     if usable:
         return

@@ -10,6 +10,14 @@ from sacred.observers import FileStorageObserver
 from sacred.run import Run
 
 from ...storage import atomic_write, write_text
+from .mongo import MongoAddress
+
+
+class TrackedRun(Run):
+    """For annotations: sacred's run, with what `Command` adds to it."""
+
+    folder: Path
+    mongo: MongoAddress | None
 
 
 class AtomicFileObserver(FileStorageObserver):
@@ -27,12 +35,12 @@ def describe(value: Any) -> Any:
 
 
 @contextmanager
-def artifact(run: Run, name: str) -> Iterator[BinaryIO]:
+def artifact(run: TrackedRun, name: str) -> Iterator[BinaryIO]:
     with atomic_write(run.folder / name) as file:
         yield file
     run.add_artifact(run.folder / name)
 
 
-def add_json_artifact(run: Run, name: str, record: Any) -> None:
+def add_json_artifact(run: TrackedRun, name: str, record: Any) -> None:
     with artifact(run, f"{name}.json") as file:
         file.write(json.dumps(record, indent=1, default=describe).encode())

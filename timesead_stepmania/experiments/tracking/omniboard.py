@@ -22,7 +22,7 @@ def serve(folder: Path, mongod: Path, omniboard: Path, runs: Path, *, port: int,
     """Until Ctrl-C. Runs are synced as they appear and change; the data stays in `folder`."""
     (folder / "data").mkdir(mode=0o700, parents=True, exist_ok=True)
     address, login = MongoAddress(f"mongodb://127.0.0.1:{mongo_port}/sacred"), _login(folder / "data" / "login.json")
-    database = [
+    database: list[str | Path] = [
         mongod,
         "--dbpath",
         folder / "data",

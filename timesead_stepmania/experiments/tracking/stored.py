@@ -82,7 +82,7 @@ def stored_runs(folder: Path) -> list[StoredRun]:
 
 def select_runs(paths: Sequence[Path]) -> list[StoredRun]:
     """Every run in a folder of runs; for a run's own folder, that run and those it started or reused."""
-    runs = {}
+    runs: dict[str, StoredRun] = {}
     for path in paths:
         if (path / "run.json").exists():
             run = StoredRun.read(path)

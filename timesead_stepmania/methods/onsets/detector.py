@@ -1,6 +1,6 @@
 """From spectra to onset times: inputs, a network, and peak picking with a threshold tuned on other songs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ from . import Example, Log, Network
 
 Choice = TypeVar("Choice")
 
-_SHORTEST_GAP_FRAMES = 3
+_GAPS_SECONDS = (0.03, 0.06, 0.08)
 _SMOOTHING = np.hamming(5) / np.hamming(5).sum()
 
 
@@ -24,7 +24,7 @@ class OnsetDetector:
     """`config` has the settings of the `onsets` experiment."""
 
     network: Network
-    threshold: float
+    picking: tuple[float, float]  # threshold and gap
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.config = config
@@ -51,27 +51,26 @@ class OnsetDetector:
             for side in (excerpts, held_out)
         ]
         self.network = _network(self.config, examples[0][0][0].shape[1])
-        self.network.fit(*examples, log)
+        self.network.fit(examples[0], examples[1], log)
 
         curves = [self.network.predict(inputs) for inputs, _ in examples[1]]
         truths = [times for _, times in held_out]
-        self.threshold = _best(
-            np.arange(0.05, 0.9, 0.025), lambda level: [pick_peaks(c, level) for c in curves], truths, self.config
-        )
+        choices = product(np.arange(0.05, 0.9, 0.025).tolist(), _GAPS_SECONDS)
+        self.picking = _best(choices, lambda choice: [pick_peaks(c, *choice) for c in curves], truths, self.config)
 
     def curve(self, spectra: np.ndarray) -> np.ndarray:
         return self.network.predict(self.inputs(spectra))
 
     def onset_seconds(self, song: OnsetSong) -> np.ndarray:
-        return pick_peaks(self.curve(song.recording.features(FEATURES)), self.threshold)
+        return pick_peaks(self.curve(song.recording.features(FEATURES)), *self.picking)
 
 
 class LibrosaOnsets:
-    """`librosa.onset.onset_detect`, with its threshold and a constant shift in time tuned on the validation songs."""
+    """`librosa.onset.onset_detect`, with its threshold, gap and a shift in time tuned on the validation songs."""
 
     def __init__(self, validation: Sequence[OnsetSong], config: Mapping[str, Any]) -> None:
         envelopes = [pulse.onset_envelope(song.recording.features("mel")) for song in validation]
-        choices = list(product((0.0, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3), (-0.03, -0.015, 0.0)))
+        choices = product((0.0, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2), _GAPS_SECONDS, (-0.03, -0.015, 0.0))
         truths = [song.onset_seconds for song in validation]
         self.choice = _best(choices, lambda choice: [self._detect(one, *choice) for one in envelopes], truths, config)
 
@@ -79,20 +78,26 @@ class LibrosaOnsets:
         return self._detect(pulse.onset_envelope(song.recording.features("mel")), *self.choice)
 
     @staticmethod
-    def _detect(envelope: np.ndarray, threshold: float, shift_seconds: float) -> np.ndarray:
-        frames: np.ndarray = pulse.librosa().onset.onset_detect(onset_envelope=envelope, delta=threshold)
+    def _detect(envelope: np.ndarray, threshold: float, gap_seconds: float, shift_seconds: float) -> np.ndarray:
+        wait = int(gap_seconds * MEL_FRAME_RATE)
+        frames: np.ndarray = pulse.librosa().onset.onset_detect(onset_envelope=envelope, delta=threshold, wait=wait)
         return frames / MEL_FRAME_RATE + shift_seconds
 
 
-def pick_peaks(curve: np.ndarray, threshold: float) -> np.ndarray:
-    """The times of the smoothed curve's peaks that reach `threshold` and are at least 30 ms apart."""
+def pick_peaks(curve: np.ndarray, threshold: float, gap_seconds: float) -> np.ndarray:
+    """The times of the smoothed curve's peaks that reach `threshold` and are at least `gap_seconds` apart."""
     smoothed = np.convolve(curve, _SMOOTHING)[2:-2]
-    seconds: np.ndarray = find_peaks(smoothed, height=threshold, distance=_SHORTEST_GAP_FRAMES)[0] / FRAME_RATE
+    seconds: np.ndarray = (
+        find_peaks(smoothed, height=threshold, distance=round(gap_seconds * FRAME_RATE))[0] / FRAME_RATE
+    )
     return seconds
 
 
 def _best(
-    choices: Any, detect: Callable[[Choice], list[np.ndarray]], truths: list[np.ndarray], config: Mapping[str, Any]
+    choices: Iterable[Choice],
+    detect: Callable[[Choice], list[np.ndarray]],
+    truths: list[np.ndarray],
+    config: Mapping[str, Any],
 ) -> Choice:
     def f_measure(choice: Choice) -> float:
         counts = (

@@ -70,8 +70,8 @@ def audit_song(song: LabelledSong) -> SongAudit:
         start, end, run_bpms = run[0][0], run[-1][1], [bpm for *_, bpm in run]
         steps = _span(start, end, _STEP_SECONDS, len(times))
         score = float(detection.scores[_span(start, end, 1 / FRAME_RATE, len(mel))].mean())
-        fits = (float(match[steps].mean()) for match in matches)
-        change = Change(start, end, min(run_bpms), max(run_bpms), kind == "anomalous", *fits, score)  # type: ignore[call-arg]
+        charted_fit, main_fit = (float(match[steps].mean()) for match in matches)
+        change = Change(start, end, min(run_bpms), max(run_bpms), kind == "anomalous", charted_fit, main_fit, score)
         if kind != "reference":
             changes.append(replace(change, verdict=_verdict(kind, change)))
     uncharted = [

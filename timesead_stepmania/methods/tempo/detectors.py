@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
+from scipy.signal import find_peaks
 
 from ...errors import StepManiaError
 from ...features import pulse
@@ -69,7 +70,7 @@ class PLPDetector(WholeSongDetector):
 
     def score_song(self, frames: np.ndarray) -> np.ndarray:
         curve = pulse.pulse_curve(pulse.onset_envelope(frames))
-        return _interval_departure(np.flatnonzero(pulse.librosa().util.localmax(curve)), len(frames))
+        return _interval_departure(find_peaks(curve)[0], len(frames))
 
 
 def _interval_departure(beat_frames: np.ndarray, frames: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The small network that turns rhythm evidence into `tempo_shift`'s score. benchmarks/train_tempo_shift.py trains it."""
+"""The small network from rhythm evidence to `tempo_shift`'s score. benchmarks/train_tempo_shift.py trains it."""
 
 import functools
 from collections.abc import Mapping

@@ -1,0 +1,6 @@
+params:
+  training_experiment: baselines.train_iqr_ad
+  validation_metric: best_ts_f1_score
+  evaluation_metrics: [average_precision, best_f1_score, best_ts_f1_score_classic]
+detector_param_grid:
+  detector_params: {std_factor: [1, 2.58], first_diffs: [true, false]}

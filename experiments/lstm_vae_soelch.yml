@@ -1,0 +1,8 @@
+params:
+  training_experiment: generative.vae.train_lstm_vae_soelch
+  validation_metric: best_ts_f1_score
+  evaluation_metrics: [average_precision, best_f1_score, best_ts_f1_score_classic]
+epochs: 3
+training_param_grid:
+  model_params: {latent_dim: [8, 20]}
+  training: {optimizer: {args: {lr: [1.0e-4, 1.0e-3]}}}

@@ -1,0 +1,4 @@
+# For `onsets`: the convolutional network.
+model: cnn
+scaling: standardised
+differences: 1

@@ -1,0 +1,79 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from timesead_stepmania.compiled import redirect_numba_cache
+from timesead_stepmania.songs.synthetic import write_demo_pack
+
+from .helpers import SHARED, Mongod, find_mongod, require
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+# Compiled code is worth keeping between sessions; features are not.
+redirect_numba_cache()
+os.environ.pop("STEPMANIA_MONGO_URL", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    import torch
+
+    torch.set_num_threads(1)
+    os.environ["STEPMANIA_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def runs(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("runs")
+    monkeypatch.setenv("STEPMANIA_RUNS", str(folder))
+    return folder
+
+
+@pytest.fixture
+def cache(tmp_path_factory, monkeypatch):
+    """An empty cache for one test."""
+    folder = tmp_path_factory.mktemp("own-cache")
+    monkeypatch.setenv("STEPMANIA_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    return write_demo_pack(tmp_path_factory.mktemp("songs"))
+
+
+@pytest.fixture
+def own_demo(demo, tmp_path):
+    """A copy that the test may change."""
+    return Path(shutil.copytree(demo, tmp_path / "Songs" / demo.name))
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not (SHARED / "corpus").is_dir():
+        pytest.skip("the real songs of ../shared/corpus are not here")
+    return SHARED / "corpus"
+
+
+@pytest.fixture
+def mongod(tmp_path_factory):
+    require(find_mongod(), "no mongod: `timesead-stepmania omniboard --install-only` installs one")
+    server = Mongod(tmp_path_factory.mktemp("mongo"))
+    server.start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(chromium, "no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)

@@ -1,0 +1,110 @@
+import io
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import zlib
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pymongo
+import pytest
+import soundfile
+
+from timesead_stepmania.cli import main
+from timesead_stepmania.experiments.tracking.stored import stored_runs
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+SERVICES = Path(os.environ.get("STEPMANIA_SERVICES") or ROOT / ".services")
+COMMAND = [sys.executable, "-m", "timesead_stepmania"]
+SMALL = ["train_windows=256", "epochs=1", "mc_samples=2", "threads=1"]
+
+
+def require(found, reason):
+    if not found:
+        (pytest.fail if os.environ.get("STEPMANIA_REQUIRE_SERVICES") else pytest.skip)(reason)
+
+
+def cli(*arguments):
+    """Runs the command line in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        code = main([str(argument) for argument in arguments])
+    return SimpleNamespace(code=code, out=out.getvalue(), err=err.getvalue())
+
+
+def succeed(*arguments):
+    result = cli(*arguments)
+    assert result.code == 0, result.err
+    return result
+
+
+def refusal(*arguments):
+    result = cli(*arguments)
+    assert result.code == 1, result.out
+    return result.err
+
+
+def start(*arguments, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+def runs_of(folder, kind="run", status=None):
+    return [run for run in stored_runs(folder) if run.meta["kind"] == kind and status in (None, run.status)]
+
+
+def noise(seconds=10, rate=22050, seed=0, channels=1):
+    random = np.random.default_rng(seed)
+    tone = 0.2 * np.sin(2 * np.pi * 440 * np.arange(int(seconds * rate)) / rate)
+    return (tone[:, None] + random.normal(0, 0.02, (len(tone), channels))).astype(np.float32)
+
+
+def make_song(folder, tags="#BPMS:0=120;", *, seconds=10, name="song.sm", audio="song.wav", seed=None):
+    """A song with audio of its own, unless `seed` repeats another's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(tags if isinstance(tags, bytes) else tags.encode())
+    if audio:
+        soundfile.write(
+            folder / audio, noise(seconds, seed=zlib.crc32(folder.name.encode()) if seed is None else seed), 22050
+        )
+    return folder
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def find_mongod():
+    return shutil.which("mongod", path=SERVICES / "mongodb" / "bin") or shutil.which("mongod")
+
+
+class Mongod:
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.url = f"mongodb://127.0.0.1:{self.port}/lab"
+        self.database = pymongo.MongoClient(self.url, serverSelectionTimeoutMS=60_000).lab
+
+    def start(self):
+        options = ["--dbpath", self.folder, "--bind_ip", "127.0.0.1", "--port", str(self.port), "--nounixsocket"]
+        self.process = subprocess.Popen([find_mongod(), *options], stdout=subprocess.DEVNULL)
+        self.database.command("ping")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()

@@ -1,0 +1,97 @@
+import resource
+import shutil
+import time
+
+import pytest
+import soundfile
+import torch
+
+from timesead_stepmania import StepManiaDataset, StepManiaError
+
+from .helpers import make_song, noise, start, succeed, wait_for
+
+
+def written(cache):
+    return {path.name: path.stat().st_ino for path in cache.rglob("*.frames")}
+
+
+def all_frames(path):
+    return torch.cat([frames for training in (True, False) for (frames,), _ in StepManiaDataset(path, training)])
+
+
+def test_only_new_audio_is_computed(tmp_path, cache):
+    make_song(tmp_path / "old" / "a", "#BPMS:0=120,8=121;")
+    StepManiaDataset(tmp_path / "old")
+    first = written(cache)
+    shutil.move(tmp_path / "old", tmp_path / "new")
+    make_song(tmp_path / "new" / "b")
+    StepManiaDataset(tmp_path / "new", labels="paper", count_stops=True)
+    assert len(written(cache)) == 2
+    assert first.items() < written(cache).items()
+
+
+def test_edits_are_noticed(tmp_path, cache, monkeypatch):
+    make_song(tmp_path, "#BPMS:0=120,8=120;")
+    later = time.time() + 60
+    monkeypatch.setattr(time, "time", lambda: later)  # so that the index trusts the files' stamps
+    before = all_frames(tmp_path)
+    time.sleep(0.02)
+    make_song(tmp_path, "#BPMS:0=120,8=150;", audio=None)
+    soundfile.write(tmp_path / "song.wav", noise(seed=9), 22050)
+    assert len(StepManiaDataset(tmp_path, training=False)) == 1
+    assert not torch.equal(all_frames(tmp_path), before)
+
+
+@pytest.mark.parametrize("kind", ["frames", "record"])
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data[:13] + b"7" + data[14:]]
+)
+def test_a_damaged_entry_is_made_again(tmp_path, cache, kind, damage):
+    expected = all_frames(make_song(tmp_path))
+    time.sleep(0.02)
+    for path in cache.rglob(f"*.{kind}"):
+        path.write_bytes(damage(path.read_bytes()))
+    assert torch.equal(all_frames(tmp_path), expected)
+
+
+def test_writing_to_frames_does_not_reach_the_cache(tmp_path):
+    dataset = StepManiaDataset(make_song(tmp_path))
+    dataset[0][0][0].zero_()
+    assert dataset[0][0][0].max() == 1
+
+
+def test_a_failed_write_is_an_error_and_leaves_nothing(tmp_path, cache):
+    make_song(tmp_path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(StepManiaError, match=r"Cannot write .*frames"):
+            StepManiaDataset(tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path for path in cache.rglob("*") if path.is_file()] == []
+    assert len(StepManiaDataset(tmp_path)) == 1
+
+
+def test_kill_and_two_processes_at_once(demo, tmp_path, monkeypatch):
+    expected = all_frames(demo)
+    monkeypatch.setenv("STEPMANIA_CACHE", str(tmp_path))
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    with start("scan", demo) as killed:
+        wait_for(lambda: list(tmp_path.rglob("*.audio.record")))
+        killed.kill()
+    finished = {path.name[:32] for path in tmp_path.rglob("*.audio.record")}
+    kept = {name: inode for name, inode in written(tmp_path).items() if name[:32] in finished}
+    with start("scan", demo) as one, start("scan", demo) as other:
+        assert (one.wait(), other.wait()) == (0, 0)
+    assert kept.items() <= written(tmp_path).items()
+    assert torch.equal(all_frames(demo), expected)
+
+
+def test_size_and_clear_touch_our_entries_only(tmp_path, cache):
+    StepManiaDataset(make_song(tmp_path))
+    (folder,) = cache.iterdir()
+    (folder / "thesis.tex").write_text("mine")
+    assert "2 files, 0.2 MB" in succeed("cache").out
+    succeed("cache", "clear")
+    assert [path.name for path in folder.iterdir()] == ["thesis.tex"]

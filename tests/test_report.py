@@ -1,0 +1,145 @@
+import csv
+import functools
+import hashlib
+import http.server
+import json
+import shutil
+import threading
+
+import numpy as np
+import pandas
+import pytest
+
+from timesead_stepmania import StepManiaDataset
+from timesead_stepmania.report.tables import spreadsheet_text
+
+from .helpers import ROOT, SMALL, make_song, refusal, runs_of, succeed
+
+HOSTILE = "=曲 <script>alert(1)<script> $x^{$ & 50%"
+
+
+def mean_score(labels, scores):
+    return np.concatenate(scores).mean()
+
+
+def test_the_report(own_demo, runs, browser):
+    pack = own_demo.rename(own_demo.with_name(HOSTILE))
+    for simfile in pack.glob("*/song.s*"):
+        simfile.write_text(simfile.read_text().replace("#TITLE:", f"#TITLE:{HOSTILE}"))
+    for method in ("kmeans", "tempo_shift"):
+        succeed("run", "with", f"method={method}", f"songs={pack}", "steady_test_share=0.3", *SMALL)
+    succeed("report", "--metric", "ts_auprc", "--metric", f"{__name__}.mean_score")
+
+    page, requests = browser.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((runs / "report.html").as_uri())
+    text = page.inner_text("body")
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert page.locator("script").count() == 0
+    assert text.count(HOSTILE) >= 4
+    assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 7
+    assert "Better than every chance row: tempo_shift (sees the future, used labels)." in text
+    assert "Too few songs are tagged: 0 of the 8" in text
+
+    with (runs / "report.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    best, stored = rows[0], runs_of(runs)[1].json("info")["scores"]
+    assert len(rows) == 6
+    assert float(best["average_precision"]) == stored["average_precision"]
+    assert float(best["average_precision_low"]) < stored["average_precision"] < float(best["average_precision_high"])
+    assert float(rows[3][f"{__name__}.mean_score"]) == 1  # flag everything
+    assert r"tempo\_shift" in (runs / "report.tex").read_text()
+    assert "| chance: quietness" in (runs / "report.md").read_text()
+
+
+def test_stored_runs_are_enough(own_demo, runs):
+    succeed("run", "with", f"songs={own_demo}", *SMALL)
+    shutil.rmtree(own_demo)
+    succeed("report")
+    assert "need the songs, which are not at hand" in (runs / "report.html").read_text()
+
+
+def test_runs_of_format_1_still_open(tmp_path):
+    """The folder was written by the first release, on synthetic songs, and must never be regenerated."""
+    succeed("report", ROOT / "tests/data/runs-v1", "--out", tmp_path / "old.html")
+    table = pandas.read_csv(tmp_path / "old.csv").set_index("method")
+    stored = runs_of(ROOT / "tests/data/runs-v1")[0].json("info")
+    assert table.average_precision["wmd_ad"] == pytest.approx(stored["scores"]["average_precision"])
+    assert 0 < table.vus_pr["wmd_ad"] < 1
+
+
+def test_nothing_to_report(runs):
+    assert "There are no runs" in refusal("report")
+
+
+def test_formulas_stay_text():
+    assert [*map(spreadsheet_text, ["=1+1", " @x", "a=b", -1.5])] == ["'=1+1", "' @x", "a=b", -1.5]
+
+
+def test_the_analysis_of_a_known_library(tmp_path):
+    make_song(tmp_path / "steady")
+    make_song(tmp_path / "late", "#BPMS:0=120,16=180;")
+    make_song(tmp_path / "later", "#BPMS:0=120,18=180;")
+    analysis = json.loads(succeed("analyze", tmp_path, "--json").out)
+    findings = {finding["flaw"]: finding for finding in analysis["findings"]}
+    assert findings["High anomaly density"]["value"] == pytest.approx(0.15, abs=0.003)
+    assert findings["Positional bias"]["value"] == pytest.approx(0.8, abs=0.01)
+    assert sorted(analysis["lengths_seconds"]) == pytest.approx([1, 2], abs=0.03)
+    assert [flaw for flaw, finding in findings.items() if finding["present"]] == [
+        "High anomaly density",
+        "Positional bias",
+    ]
+
+
+@pytest.fixture
+def pair(tmp_path):
+    make_song(tmp_path / "Songs" / "steady", seconds=2)
+    make_song(tmp_path / "Songs" / "changing", "#BPMS:0=120,4=180;", seconds=3)
+    return tmp_path / "Songs"
+
+
+@pytest.mark.parametrize("kind", ["tsb-ad", "timeeval", "npz"])
+def test_exports(pair, tmp_path, kind):
+    out = tmp_path / "out"
+    succeed("export", pair, "--format", kind, "--out", out)
+    (frames,), (labels,) = StepManiaDataset(pair, training=False)[0]
+    if kind == "tsb-ad":
+        (name,) = pandas.read_csv(out / "File_List/TSB-AD-M-Eva.csv").file_name
+        assert name == "001_StepMania_id_1_Music_tr_87_1st_174.csv"
+        table = pandas.read_csv(out / "TSB-AD-M" / name)[87:]
+        found = table.iloc[:, :-1], table.Label
+    elif kind == "timeeval":
+        (entry,) = pandas.read_csv(out / "datasets.csv").itertuples()
+        assert (entry.length, entry.dimensions, len(pandas.read_csv(out / entry.train_path))) == (130, 128, 87)
+        table = pandas.read_csv(out / entry.test_path, index_col="timestamp")
+        found = table.iloc[:, :-1], table.is_anomaly
+    else:
+        found = [np.load(out / "test/001.npz")[name] for name in "xy"]
+    np.testing.assert_allclose(found[0], frames, atol=1e-6)
+    np.testing.assert_array_equal(found[1], labels)
+    assert "not an empty folder" in refusal("export", pair, "--format", kind, "--out", out)
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def copyfile(self, source, target):
+        target.write(source.read(1000 if "cut" in self.path else -1))
+
+    def log_message(self, *_):
+        pass
+
+
+def test_fetch(pair, tmp_path):
+    archive = shutil.make_archive(tmp_path / "pack", "zip", pair)
+    checksum = hashlib.sha256((tmp_path / "pack.zip").read_bytes()).hexdigest()
+    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url, out = f"http://127.0.0.1:{server.server_port}/pack.zip", ["--out", tmp_path / "packs"]
+        assert "needs --checksum" in refusal("fetch", url, *out)
+        assert "Could not download" in refusal("fetch", f"{url}?cut", "--checksum", checksum, *out)
+        assert "404" in refusal("fetch", f"{url}.gone", "--checksum", checksum, *out)
+        assert "does not match" in refusal("fetch", url, "--checksum", "0" * 64, *out)
+        assert list((tmp_path / "packs").iterdir()) == []
+        assert "Terms:" in succeed("fetch", url, "--checksum", f"sha256:{checksum}", *out).out
+        assert "another checksum" in refusal("fetch", url, "--checksum", "0" * 64, *out)
+        server.shutdown()
+    assert StepManiaDataset(tmp_path / "packs").corpus.fingerprint == StepManiaDataset(archive).corpus.fingerprint

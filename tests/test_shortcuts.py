@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+import torch
+from timesead.models.generative import SISVAEAnomalyDetector
+from timesead.models.reconstruction import LSTMAEAnomalyDetector
+
+from timesead_stepmania.methods.budget import Budget
+from timesead_stepmania.methods.scoring import score_series
+from timesead_stepmania.methods.shortcuts import FASTER_CLASSES
+from timesead_stepmania.methods.shortcuts.sis_vae import BranchingSISVAEDetector
+
+from .test_methods import trained
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("kmeans", {}),
+        ("kmeans", {"pipeline": {"window": {"args": {"window_size": 1}}}}),
+        ("tadgan", {"pipeline": {"window": {"args": {"window_size": 21}}}}),
+        ("tcn_prediction_he", {}),
+        ("tcn_prediction_he", {"model_params": {"kernel_sizes": [5, 2, 3, 4, 3], "last_n_layers_to_cat": 2}}),
+    ],
+)
+def test_scores_equal_timeseads(monkeypatch, name, settings):
+    song = torch.rand(4300, 20)
+    ours = score_series(*trained(name, settings, budget=Budget(256, 1, 1)), song, seed=0)
+    for shortcut in list(FASTER_CLASSES):
+        monkeypatch.delitem(FASTER_CLASSES, shortcut)
+    theirs = score_series(*trained(name, settings, budget=Budget(256, 1, 1)), song, seed=0)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
+
+
+def test_lstm_ae_scores_equal_timeseads():
+    _, ours = trained("lstm_ae")
+    theirs = LSTMAEAnomalyDetector(ours.model.autoencoder, 20)
+    theirs.mean, theirs.precision = ours.mean, ours.precision
+    windows = (torch.rand(50, 9, 20),)
+    torch.testing.assert_close(ours(windows), theirs(windows))
+
+
+def test_sis_vae_scores_have_timeseads_distribution():
+    settings = {"pipeline": {"window": {"args": {"window_size": 20}}}}
+    model = trained("sis_vae", settings, budget=Budget(512, 2, 1))[1].model
+    repeats = (torch.rand(20, 1, 20).expand(-1, 600, -1),)
+    ours, theirs = BranchingSISVAEDetector(model, 8)(repeats), SISVAEAnomalyDetector(model, 8)(repeats)
+    assert abs(ours.mean() - theirs.mean()) < 4 * theirs.std() * (2 / 600) ** 0.5
+    assert float(ours.std()) == pytest.approx(float(theirs.std()), rel=0.15)

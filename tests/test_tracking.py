@@ -1,0 +1,163 @@
+import signal
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+import gridfs
+import psutil
+import pytest
+
+from timesead_stepmania.experiments.tracking.mongo import MongoAddress, sync
+from timesead_stepmania.experiments.tracking.stored import stored_runs
+
+from .helpers import SERVICES, SMALL, find_mongod, free_port, refusal, require, runs_of, start, succeed, wait_for
+
+PASSWORD = "hunter2secret"
+TRAINING = ["method=lstm_max_ae", "model_params.hidden_dimensions=[4]", "pipeline.window.args.window_size=5", *SMALL]
+
+
+def assert_mirrored(database, folder):
+    runs = stored_runs(folder)
+    assert database.runs.count_documents({"meta.run_id": {"$in": [run.id for run in runs]}}) == len(runs)
+    for run in runs:
+        document = database.runs.find_one({"meta.run_id": run.id})
+        assert (document["status"], document.get("result")) == (run.status, run.entry.get("result"))
+        assert len(str(document)) < 20_000
+        points = [(metric["name"], metric["values"]) for metric in database.metrics.find({"run_id": document["_id"]})]
+        assert sorted(points) == sorted((name, metric["values"]) for name, metric in run.json("metrics").items())
+        files = {one["name"]: gridfs.GridFS(database).get(one["file_id"]).read() for one in document["artifacts"]}
+        assert files == {name: (run.folder / name).read_bytes() for name in run.entry["artifacts"]}
+
+
+def test_a_benchmark_is_logged_with_its_children(demo, runs, mongod, monkeypatch):
+    monkeypatch.setenv("STEPMANIA_MONGO_URL", mongod.url)
+    # So high a learning rate that the best epoch is not the last, and early stopping has to load it.
+    rate = "method_params.lstm_max_ae.training.optimizer.args.lr=0.5"
+    succeed(
+        "benchmark", "with", f"songs={demo}", "labels=paper", "methods=kmeans,lstm_max_ae", *SMALL, "epochs=5", rate
+    )
+    assert_mirrored(mongod.database, runs)
+    parent, *children = mongod.database.runs.find().sort("_id")
+    assert [child["meta"]["parent_id"] for child in children] == [parent["_id"]] * 2
+    assert {child["experiment"]["name"] for child in children} == {"kmeans / paper", "lstm_max_ae / paper"}
+
+
+def test_sync_can_be_repeated_raced_and_shared(demo, runs, mongod, tmp_path):
+    succeed("run", "with", f"songs={demo}", *TRAINING)
+    refusal("run", "with", f"songs={tmp_path}")
+    succeed("run", "with", f"songs={demo}", *SMALL, "-F", tmp_path / "other", "-m", f"127.0.0.1:{mongod.port}:lab")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: sync(stored_runs(runs), MongoAddress(mongod.url)), range(4)))
+    sizes = [mongod.database[name].count_documents({}) for name in ("runs", "metrics", "fs.files")]
+    succeed("sync", "-m", mongod.url)
+    assert [mongod.database[name].count_documents({}) for name in ("runs", "metrics", "fs.files")] == sizes
+    assert [run["status"] for run in mongod.database.runs.find().sort("_id")] == ["COMPLETED", "COMPLETED", "FAILED"]
+    for folder in (runs, tmp_path / "other"):
+        assert_mirrored(mongod.database, folder)
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_an_outage_costs_nothing(demo, runs, mongod, comes_back):
+    settings = [f"songs={demo}", *TRAINING, "epochs=600", "training.epochs=600"]
+    hooks = "training.trainer_hooks=[('post_validation', {'class': 'timesead.optim.trainer.EarlyStoppingHook', 'args': {'patience': 999}})]"
+    with start("run", "with", *settings, hooks, "-m", mongod.url, "--beat-interval", "0.1") as process:
+        wait_for(lambda: mongod.database.metrics.find_one())
+        assert mongod.database.runs.find_one()["status"] == "RUNNING"
+        mongod.kill()
+        output = ""
+        while "Lost the connection" not in output:
+            output += process.stdout.readline()
+            assert process.poll() is None, output
+        if comes_back:
+            process.send_signal(signal.SIGSTOP)
+            mongod.start()
+            process.send_signal(signal.SIGCONT)
+        output += process.stdout.read()
+    assert process.returncode == 0
+    assert "Traceback" not in output
+    assert ("holds the whole run" if comes_back else "timesead-stepmania sync") in output
+    if not comes_back:
+        mongod.start()
+        succeed("sync", "-m", mongod.url)
+    assert len(runs_of(runs)[0].json("metrics")["val_loss_0"]["values"]) == 600
+    assert_mirrored(mongod.database, runs)
+
+
+def test_an_unreachable_server_is_reported_before_anything_starts(demo, runs):
+    url = f"mongodb://me:{PASSWORD}@127.0.0.1:{free_port()}/lab"
+    message = refusal("run", "with", f"songs={demo}", "-m", url)
+    assert "cannot be reached" in message
+    assert PASSWORD not in message
+    assert list(runs.iterdir()) == []
+
+
+@pytest.mark.parametrize("way", ["environment", "-m", "--mongo_db="])
+def test_no_password_is_stored_or_shown(demo, runs, mongod, monkeypatch, way):
+    mongod.database.command("createUser", "me", pwd=PASSWORD, roles=["readWrite"])
+    url = mongod.url.replace("://", f"://me:{PASSWORD}@")
+    monkeypatch.setenv("STEPMANIA_MONGO_URL", url if way == "environment" else "")
+    options = {"environment": [], "-m": ["-m", url], "--mongo_db=": [f"--mongo_db={url}"]}[way]
+    result = succeed("run", "with", f"songs={demo}", *SMALL, *options)
+    assert PASSWORD not in result.out + result.err + str(list(mongod.database.runs.find()))
+    assert not any(PASSWORD.encode() in path.read_bytes() for path in runs.rglob("*.*"))
+    assert_mirrored(mongod.database, runs)
+    assert "refused the login" in refusal("sync", "-m", url.replace(PASSWORD, "wrong"))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-m", f"mongodb://me:a@{PASSWORD}@127.0.0.1:1/lab"],
+        ["-m", f"me:{PASSWORD}@127.0.0.1:1"],
+        ["--mongo-url", f"mongodb://me:{PASSWORD}@127.0.0.1:1"],
+        [f"mongo_url=mongodb://me:{PASSWORD}@127.0.0.1:1"],
+        [f"mongodb://me:{PASSWORD}@127.0.0.1:1"],
+    ],
+)
+def test_a_url_given_wrongly_is_not_echoed(demo, arguments):
+    assert PASSWORD not in refusal("run", "with", f"songs={demo}", *arguments)
+
+
+def test_a_missing_prerequisite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "nodejs.org" in refusal("omniboard", "--services", tmp_path)
+
+
+def test_omniboard_in_a_browser(demo, runs, tmp_path, browser):
+    require(
+        find_mongod() and (SERVICES / "omniboard/.installed").exists(),
+        "run `timesead-stepmania omniboard --install-only`",
+    )
+    for name in ("mongodb", "omniboard"):
+        (tmp_path / name).symlink_to(SERVICES / name)
+    succeed("run", "with", f"songs={demo}", *TRAINING, "epochs=3")
+    (run,) = runs_of(runs)
+    with start("omniboard", "--services", tmp_path, "--port", free_port(), "--mongo-port", free_port()) as process:
+        try:
+            url, user, password = (process.stdout.readline().split()[1] for _ in range(3))
+            servers = psutil.Process(process.pid).children()
+            listening = [one for server in servers for one in server.net_connections() if one.status == "LISTEN"]
+            assert [one.laddr.ip for one in listening] == ["127.0.0.1"] * 2
+            assert password not in str([server.cmdline() for server in servers])
+            with pytest.raises(urllib.error.HTTPError, match="401"):
+                urllib.request.urlopen(f"{url}/api/v1/Runs")
+
+            login = {"username": user, "password": password}
+            page = browser.new_page(http_credentials=login, viewport={"width": 9000, "height": 900})
+            page.goto(url)
+            page.get_by_text("lstm_max_ae / curated").wait_for()
+            for text in ("Adjusted F1", "Average Precision", "Chance F1"):
+                page.get_by_text(text).first.wait_for()
+            assert str(run.json("info")["scores"]["average_precision"])[:5] in page.inner_text("body")
+            page.locator(".fixedDataTableCellLayout_main a, [test-attr=cell-link]").first.click()
+            page.get_by_text("val_loss_0").first.wait_for()
+            page.get_by_text("Artifacts").first.click()
+            page.get_by_text("precision-recall.png").first.click()
+            page.wait_for_function("[...document.images].some(image => image.naturalWidth == 550)")
+            page.screenshot(path=tmp_path / "omniboard.png")
+        finally:
+            process.send_signal(signal.SIGINT)
+            output = process.stdout.read()
+    assert (process.returncode, "Stopped" in output) == (0, True)
+    assert not any(server.is_running() for server in servers)
+    assert (tmp_path / "data" / "WiredTiger").exists()
