@@ -85,10 +85,8 @@ def test_the_analysis_of_a_known_library(tmp_path):
     assert findings["High anomaly density"]["value"] == pytest.approx(0.15, abs=0.003)
     assert findings["Positional bias"]["value"] == pytest.approx(0.8, abs=0.01)
     assert sorted(analysis["lengths_seconds"]) == pytest.approx([1, 2], abs=0.03)
-    assert [flaw for flaw, finding in findings.items() if finding["present"]] == [
-        "High anomaly density",
-        "Positional bias",
-    ]
+    present = [flaw for flaw, finding in findings.items() if finding["present"]]
+    assert present == ["High anomaly density", "Positional bias", "Constant features"]  # the last is the test tone
 
 
 @pytest.fixture

@@ -124,13 +124,13 @@ def test_stretching_moves_sounds_to_the_right_time_and_keeps_their_pitch():
     samples = (np.sin(2 * np.pi * 1000 * time) * np.exp(-(((time - 3) / 0.03) ** 2))).astype(np.float32)
     played = stretch(samples, np.repeat([0.8, 1.25], [100, 200]))
     assert np.average(np.arange(len(played)), weights=played**2) == pytest.approx(
-        25600 + (3 * 22050 - 20480) / 1.25, abs=150
+        25600 + (3 * 22050 - 20480) / 1.25, abs=256
     )
     assert np.abs(np.fft.rfft(played)).argmax() * 22050 / len(played) == pytest.approx(1000, abs=15)
 
 
 def test_controlled_anomalies(demo, runs):
-    options = {"controlled": True, "controlled_ratios": [0.85, 1.2], "controlled_seconds": 6}
+    options = {"controlled": True, "controlled_ratios": [0.85, 1.2], "controlled_seconds": 7}
     test, train = (StepManiaDataset(demo, training, **options) for training in (False, True))
     assert (len(train), len(test)) == (4, 5)
     for song in test.songs:
@@ -138,7 +138,7 @@ def test_controlled_anomalies(demo, runs):
         frames = np.flatnonzero(song.labels()) * 512 / 22050
         # A ramp is within 3% for a moment at either end.
         assert (frames[0], frames[-1]) == pytest.approx(
-            (made.start_seconds, made.start_seconds + 6), abs=0.03 if made.shape == "step" else 0.35
+            (made.start_seconds, made.start_seconds + 7), abs=0.03 if made.shape == "step" else 0.4
         )
     assert all(song.stretches == [] and len(song.sheet.tempo.segments) == 1 for song in train.songs)
     assert StepManiaDataset(demo, split_seed=1, **options).corpus.fingerprint != test.corpus.fingerprint

@@ -59,7 +59,8 @@ def test_sync_can_be_repeated_raced_and_shared(demo, runs, mongod, tmp_path):
 @pytest.mark.parametrize("comes_back", [False, True])
 def test_an_outage_costs_nothing(demo, runs, mongod, comes_back):
     settings = [f"songs={demo}", *TRAINING, "epochs=600", "training.epochs=600"]
-    hooks = "training.trainer_hooks=[('post_validation', {'class': 'timesead.optim.trainer.EarlyStoppingHook', 'args': {'patience': 999}})]"
+    patient = {"class": "timesead.optim.trainer.EarlyStoppingHook", "args": {"patience": 999}}
+    hooks = f"training.trainer_hooks={[('post_validation', patient)]}"
     with start("run", "with", *settings, hooks, "-m", mongod.url, "--beat-interval", "0.1") as process:
         wait_for(lambda: mongod.database.metrics.find_one())
         assert mongod.database.runs.find_one()["status"] == "RUNNING"
@@ -146,7 +147,7 @@ def test_omniboard_in_a_browser(demo, runs, tmp_path, browser):
             page = browser.new_page(http_credentials=login, viewport={"width": 9000, "height": 900})
             page.goto(url)
             page.get_by_text("lstm_max_ae / curated").wait_for()
-            for text in ("Adjusted F1", "Average Precision", "Chance F1"):
+            for text in ("Adjusted F 1", "Average Precision", "Chance Average Precision"):
                 page.get_by_text(text).first.wait_for()
             assert str(run.json("info")["scores"]["average_precision"])[:5] in page.inner_text("body")
             page.locator(".fixedDataTableCellLayout_main a, [test-attr=cell-link]").first.click()

@@ -1,6 +1,5 @@
 """What our sacred experiments share: presets, strict setting names, tracking and plain errors."""
 
-import logging
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +13,7 @@ from sacred.arg_parser import get_config_updates
 from sacred.utils import SacredError, convert_to_nested_dict
 
 from ..errors import StepManiaError, require_known
+from ..methods.loader import SILENT_LOGGER
 from ..nested import merged
 from ..storage import runs_folder
 from .presets import find_preset, read_preset, shipped_presets
@@ -45,7 +45,7 @@ class Command(Experiment):
         self.doc, self._prepare = doc, prepare
         self._defaults = {**defaults, "seed": 0, "tags": []}
         self.add_config(self._defaults)
-        self.logger = logging.Logger(name, logging.CRITICAL)
+        self.logger = SILENT_LOGGER
         for preset, path in shipped_presets().items():
             if (settings := read_preset(path)).keys() <= self._defaults.keys():
                 self.add_named_config(preset, settings)

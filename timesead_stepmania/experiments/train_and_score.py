@@ -67,9 +67,11 @@ def train_and_score(config: Mapping[str, Any], run: TrackedRun) -> float:
     run.info |= {
         "scores": row,
         "chance": chance,
-        "best_chance": {name: max(other[name] for other in chance.values()) for name in _HEADLINE},
         "cost": {"train_seconds": trained - started, "score_seconds": scored - trained, "peak_mib": _peak_mib()},
     }
+    for name in _HEADLINE:
+        run.log_scalar(name, row[name])
+        run.log_scalar(f"chance_{name}", max(other[name] for other in chance.values()))
     with artifact(run, "precision-recall.png") as file:
         write_curves(file, scores, run.experiment_info["name"])
     print(f"\n{format_table({run.info['row_name']: row}, chance)}\n\nStored in {run.folder}")

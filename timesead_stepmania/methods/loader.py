@@ -16,7 +16,10 @@ from typing import Any
 
 from sacred import Experiment, Ingredient
 
-_SILENT = logging.Logger("timesead_experiments", logging.CRITICAL)
+# For sacred, whose messages repeat ours or concern defaults that we change on purpose.
+SILENT_LOGGER = logging.getLogger("timesead_stepmania.sacred")
+SILENT_LOGGER.propagate = False
+SILENT_LOGGER.addHandler(logging.NullHandler())
 
 
 def load_experiment(experiment: str | None, replacements: Mapping[str, Any]) -> ModuleType:
@@ -41,7 +44,7 @@ def load_experiment(experiment: str | None, replacements: Mapping[str, Any]) -> 
 
 def _make_experiment(ingredients: Sequence[Ingredient]) -> Experiment:
     experiment: Any = Experiment("method", ingredients=ingredients, interactive=True, save_git_info=False)
-    experiment.logger = _SILENT
+    experiment.logger = SILENT_LOGGER
     return experiment
 
 

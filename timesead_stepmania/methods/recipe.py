@@ -171,8 +171,8 @@ def quietly() -> Iterator[None]:
     """Without TimeSeAD's prints, logs, progress bars and warnings."""
     with open(os.devnull, "w") as sink, redirect_stdout(sink), redirect_stderr(sink), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        logging.disable()
+        handlers, logging.root.handlers = logging.root.handlers, [logging.NullHandler()]
         try:
             yield
         finally:
-            logging.disable(logging.NOTSET)
+            logging.root.handlers = handlers

@@ -21,7 +21,6 @@ MAX_AUDIO_SECONDS = 3 * 3600
 
 _BLOCK_SAMPLES = 2**17
 _SILENCE_PEAK = 1e-4
-_MAX_MISSING_SECONDS = 0.1
 # Without a list, FFmpeg would also open playlists, which name other files and URLs.
 _OPTIONS = {"format_whitelist": "ogg,mp3,wav,flac,mov"}
 
@@ -52,8 +51,8 @@ class Decoder:
                 raise SongError(f"{self._path.name} has no audio at a usable sample rate")
             if _declared_seconds(container) > MAX_AUDIO_SECONDS:
                 raise self._too_long()
-            if container.format.name == "flac":
-                stream.codec_context.options = {"err_detect": "crccheck+explode"}
+            # FLAC states its exact length. The others' may count the codec's own delay.
+            slack_seconds = 0.001 if container.format.name == "flac" else 0.1
             packets = container.demux(stream)
             first = next(packets)
             skip, expected, lead_in = self._read_container(container, first.pos or 0)
@@ -75,7 +74,7 @@ class Decoder:
                 produced += len(block)
                 yield block
 
-        self._check(decoded / rate, expected / rate, peak)
+        self._check(decoded / rate, expected / rate, slack_seconds, peak)
         samples = math.ceil(decoded * SAMPLE_RATE / rate)
         if resampler:
             rest = resampler.resample_chunk(np.zeros(0, np.float32), last=True)[: samples - produced]
@@ -115,9 +114,9 @@ class Decoder:
                 started = True
                 yield frame
 
-    def _check(self, seconds: float, expected_seconds: float, peak: float) -> None:
+    def _check(self, seconds: float, expected_seconds: float, slack_seconds: float, peak: float) -> None:
         name = self._path.name
-        if seconds < expected_seconds - _MAX_MISSING_SECONDS:
+        if seconds < expected_seconds - slack_seconds:
             raise SongError(f"{name} is truncated or damaged: {seconds:.1f} s of {expected_seconds:.1f} s decode")
         if seconds == 0:
             raise SongError(f"{name} is empty: it holds no audio")

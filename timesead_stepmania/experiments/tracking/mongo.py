@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import mimetypes
+import sys
 import threading
 import warnings
 from dataclasses import dataclass, field
@@ -24,12 +25,13 @@ URL_VARIABLE = "STEPMANIA_MONGO_URL"
 
 _TIMEOUTS_MS = {"serverSelectionTimeoutMS": 2000, "connectTimeoutMS": 2000, "socketTimeoutMS": 20_000}
 _MOST_OUTPUT_CHARACTERS = 200_000
+# Omniboard puts columns for metrics before those for the settings, where they are in sight.
 _OMNIBOARD_COLUMNS = {
-    "Adjusted F1": "info.scores.adjusted_f1",
-    "Chance F1": "info.best_chance.adjusted_f1",
-    "Average precision": "info.scores.average_precision",
-    "Chance precision": "info.best_chance.average_precision",
-    "Parent": "meta.parent_id",
+    **{
+        ("omniboard.metric.columns", name): {"metric_name": name, "extrema": "last"}
+        for name in ("adjusted_f1", "chance_adjusted_f1", "average_precision", "chance_average_precision")
+    },
+    ("omniboard.custom.columns", "parent"): {"config_path": "meta.parent_id"},
 }
 _TIMES = ("start_time", "stop_time", "heartbeat")
 
@@ -95,10 +97,8 @@ class Mirror(MongoObserver):
         self._client.close()
 
     def _add_columns(self) -> None:
-        """Omniboard shows nested values only in columns that the database defines."""
-        for name, path in _OMNIBOARD_COLUMNS.items():
-            column = {"_id": _fixed_id(name), "name": name, "config_path": path}
-            self.runs.database["omniboard.custom.columns"].replace_one({"_id": column["_id"]}, column, upsert=True)
+        for (collection, name), column in _OMNIBOARD_COLUMNS.items():
+            self.runs.database[collection].replace_one({"_id": _fixed_id(name)}, column | {"name": name}, upsert=True)
 
     def push(self, run: StoredRun) -> None:
         """Can be repeated, and raced by other processes, without making duplicates."""
@@ -162,6 +162,7 @@ class LiveMirror(Mirror):
     def __init__(self, address: MongoAddress, folder: Path) -> None:
         super().__init__(address)
         self._folder = folder
+        self._stderr = sys.stderr  # as it is now: training silences it
         self._due = threading.Event()
         self._ended = self._was_lost = False
         self._thread = threading.Thread(target=self._follow, daemon=True)
@@ -187,7 +188,7 @@ class LiveMirror(Mirror):
             self.push(StoredRun.read(self._folder))
         except PyMongoError:
             if not self._was_lost:
-                logger.warning("Lost the connection to MongoDB at %s. The run goes on in files.", self.address)
+                print(f"Lost the connection to MongoDB at {self.address}. The run goes on in files.", file=self._stderr)
             self._was_lost = True
             return False
         return True

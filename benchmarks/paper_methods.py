@@ -1,0 +1,94 @@
+"""Train and score the paper's six in one process on all cores, against TimeSeAD's own experiments.
+
+Both sides get the same songs, hyperparameters, windows, epochs and samples. The share of training in the work
+is that of `make benchmark`, at a twentieth of its size. TimeSeAD is repaired only so that it runs.
+"""
+
+import functools
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import geometric_mean
+
+import torch
+from timesead.data.dataset import collate_fn
+from timesead.data.transforms import DatasetSource, make_pipe_from_dict
+from timesead.models.generative import SISVAE, SISVAEAnomalyDetector
+from timesead.models.reconstruction import LSTMAEAnomalyDetector
+from torch.utils.data import DataLoader
+
+from timesead_stepmania import StepManiaDataset
+from timesead_stepmania.dataset.pipelines import Selection
+from timesead_stepmania.experiments.presets import find_preset, read_preset
+from timesead_stepmania.methods.budget import Budget
+from timesead_stepmania.methods.recipe import Recipe, TrainingData, quietly
+from timesead_stepmania.methods.registry import METHODS, PAPER_METHODS
+from timesead_stepmania.methods.scoring import score_series, scoring_pipeline
+from timesead_stepmania.methods.shortcuts.sis_vae import BranchingSISVAEDetector
+
+from .timing import CORPUS, Row, best_of
+
+BUDGET = Budget(train_windows=Budget().train_windows // 20)  # type: ignore[operator]
+TEST_SONGS = 4  # about 20,000 frames, a twentieth of the mean over both label sets
+
+
+class StockRecipe(Recipe):
+    """TimeSeAD's classes, transforms and collation, on the very windows that our recipe samples."""
+
+    def _replacements(self) -> dict:
+        ours = super()._replacements()
+        kept = {name: ours[name] for name in ("make_experiment_tempfile", "open_artifact_from_run")}
+        return kept | {
+            "load_dataset": self._stock_parts,
+            "get_dataloader": lambda part: self.stock_loader(part, shuffle=True),
+            "LSTMAEAnomalyDetector": functools.partial(LSTMAEAnomalyDetector, num_features=128),
+        }
+
+    def _stock_parts(self) -> list:
+        parts = []
+        for part in self._load_dataset():
+            source = part.sink_transform
+            while source.parent is not None:
+                source = source.parent
+            stock = make_pipe_from_dict(self.config["pipeline"], source)
+            parts.append(torch.utils.data.Subset(stock, part._kept.tolist()))
+            parts[-1].num_features, parts[-1].seq_len = stock.num_features, stock.seq_len
+        return parts
+
+    def stock_loader(self, dataset: torch.utils.data.Dataset, *, shuffle: bool) -> DataLoader:
+        return DataLoader(dataset, 128, shuffle, collate_fn=collate_fn(self.config["training"]["batch_dim"]))
+
+
+def compare(_: Path) -> Iterator[Row]:
+    train = StepManiaDataset(CORPUS / "Songs")
+    data = TrainingData(train, [train.corpus.groups[song.key] for song in train.songs])
+    test = Selection(StepManiaDataset(train.corpus, training=False), range(TEST_SONGS))
+    paper = read_preset(find_preset("paper"))["method_params"]
+    for index in range(len(train)):
+        train[index]  # so that neither side pays for the first look at the cache
+
+    def work(recipe: Recipe) -> None:
+        detector = recipe.fit_detector(data, recipe.train(data, lambda *_: None))
+        if isinstance(recipe, StockRecipe):
+            with quietly():
+                windows = make_pipe_from_dict(scoring_pipeline(recipe), DatasetSource(test))
+                detector.get_labels_and_scores(recipe.stock_loader(windows, shuffle=False))
+        else:
+            for index in range(len(test)):
+                score_series(recipe, detector, test[index][0][0], seed=0)
+
+    pairs = []
+    for name in PAPER_METHODS:
+        print(f"  {name}", file=sys.stderr)
+        recipes = (kind(METHODS[name], paper[name], BUDGET, seed=0, device="cpu") for kind in (Recipe, StockRecipe))
+        repeats = 1 if name in ("tadgan", "sis_vae") else 2
+        pairs.append([best_of(repeats, functools.partial(work, recipe)) for recipe in recipes])
+        yield Row(f"train and score `{name}`", pairs[-1][0], "TimeSeAD's", pairs[-1][1], 1)
+    ours, theirs = map(geometric_mean, zip(*pairs, strict=True))
+    yield Row("geometric mean of the six", ours, "TimeSeAD's", theirs, 3)
+
+    model, windows = SISVAE(128).eval(), (test[0][0][0].unfold(0, 100, 1)[:128].permute(2, 0, 1).contiguous(),)
+    for samples in (4, 128):
+        detectors = (kind(model, samples) for kind in (BranchingSISVAEDetector, SISVAEAnomalyDetector))
+        ours, theirs = (best_of(1 if samples > 4 else 5, functools.partial(one, windows)) for one in detectors)
+        yield Row(f"SIS-VAE scoring, 128 windows, {samples} samples", ours, "TimeSeAD's", theirs, 5)
