@@ -6,7 +6,7 @@ from torch.nn.functional import conv1d
 from ...dataset.windows import whole_series
 from ..repairs.generative import TadGANDetector
 
-_WINDOWS_PER_STEP = 64
+_WINDOWS_PER_STEP = 128
 _WINDOWS_PER_STRETCH = 4096
 
 
