@@ -31,12 +31,16 @@ FOLDS = 5
 VARIANTS = 10
 STEPS, BATCH, EXCERPT_STEPS, CHANNELS = 1500, 24, 256, 16
 ALARMED_STEADY_SONGS = 0.1
+# Controlled anomalies of at least 5% and 4 s. They are stretched audio, unlike the resampled frames trained on.
+CLEAR_CHANGES = DatasetSettings(
+    controlled=True, controlled_ratios=(0.75, 0.85, 0.9, 0.95, 1.05, 1.1, 1.15, 1.3), controlled_seconds=(4, 8, 16)
+)
 
 
 @dataclass(frozen=True)
 class Example:
     fold: int
-    kind: str  # steady, synthetic or charted
+    kind: str  # steady, synthetic, charted or controlled
     curves: np.ndarray
     labels: np.ndarray
 
@@ -81,6 +85,10 @@ def examples_of(song: LabelledSong, fold: int) -> list[Example]:
         warped, labels = with_changes(mel, random)
         examples.append(Example(fold, "synthetic", network.network_input(warped)[0], labels))
     return examples
+
+
+def controlled_example(song: LabelledSong, fold: int) -> Example:
+    return Example(fold, "controlled", network.network_input(song.recording.features("mel"))[0], song.labels())
 
 
 def folds_by_pack(corpus: Corpus) -> dict[str, int]:
@@ -143,7 +151,7 @@ def alarmed(songs: list[np.ndarray], threshold: float) -> float:
 
 
 def print_results(examples: list[Example], by_fold: list[dict[str, np.ndarray]]) -> None:
-    for kind in ("charted", "synthetic", "steady"):
+    for kind in ("charted", "controlled", "synthetic", "steady"):
         chosen = [one for one in examples if one.kind == kind]
         labels, held_out = [one.labels for one in chosen], [scores(by_fold[one.fold], one) for one in chosen]
         margins = [song - by_fold[one.fold]["threshold"] for song, one in zip(held_out, chosen, strict=True)]
@@ -155,6 +163,15 @@ def print_results(examples: list[Example], by_fold: list[dict[str, np.ndarray]])
             print(f"  with precision {truth[flagged].mean():.3f} and recall {flagged[truth].mean():.3f}")
             print(f"  average precision {metrics.average_precision(labels, held_out)[0]:.3f}")
             print(f"  adjusted F1 {metrics.best_ts_f1_score(labels, held_out)[0]:.3f}")
+        if kind == "charted":
+            for fold in range(FOLDS):
+                rest = [
+                    pair
+                    for pair, one in zip(zip(labels, held_out, strict=True), chosen, strict=True)
+                    if one.fold != fold
+                ]
+                precision = metrics.average_precision(*map(list, zip(*rest, strict=True)))[0]
+                print(f"  average precision on the {len(rest)} songs outside fold {fold}: {precision:.3f}")
 
 
 def main() -> None:
@@ -167,7 +184,8 @@ def main() -> None:
     by_song = parallel(delayed(examples_of)(song, fold_of[song.pack]) for song in corpus.train + corpus.test)
     examples = [example for some in by_song for example in some]
     *by_fold, final = parallel(delayed(train)([e for e in examples if e.fold != fold]) for fold in range(FOLDS + 1))
-    print_results(examples, by_fold)
+    controlled = open_corpus(options.songs, CLEAR_CHANGES, quiet=True).test
+    print_results(examples + [controlled_example(song, fold_of[song.pack]) for song in controlled], by_fold)
     if options.write:
         np.savez(network.WEIGHTS_FILE, **final)
         print(f"Wrote {network.WEIGHTS_FILE}, with the threshold {final['threshold']:.1f}")

@@ -31,7 +31,7 @@ def compare(_: Path) -> Iterator[Row]:
     theirs = DataLoader(PipelineDataset(WindowTransform(source, 50)), 128, shuffle=True, collate_fn=collate_fn(0))
     times = [
         best_of(3, lambda batches=iter(loader): sum(1 for _ in islice(batches, BATCHES))) for loader in (ours, theirs)
-    ]  # noqa: B008
+    ]
     yield Row(
         f"{BATCHES} shuffled window batches, 1,000 songs", times[0], "TimeSeAD's transform and loader", times[1], 30
     )

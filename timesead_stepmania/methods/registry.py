@@ -40,7 +40,7 @@ def _window(frames: int) -> dict[str, Any]:
     return {"window": {"args": {"window_size": frames}}}
 
 
-# The defaults here only make a method fit 128 features in 8 GB. Faults are put right in `repairs`.
+# The defaults here make a method fit 128 features in 8 GB, and a song in minutes. Faults are put right in `repairs`.
 _METHODS = [
     _zoo("baselines", "eif", 2048),
     _zoo("baselines", "gmmhmm"),
@@ -77,10 +77,22 @@ _METHODS = [
     _zoo("reconstruction", "dense_ae"),
     _zoo("reconstruction", "etsformer", training={"batch_size": 16}),
     _zoo("reconstruction", "fedformer"),
-    _zoo("reconstruction", "genad", training={"batch_size": 16}),
+    _zoo(
+        "reconstruction",
+        "genad",
+        training={"batch_size": 16},
+        model_params={"attention_heads": 4, "attention_layers": 1},
+    ),
     _zoo("reconstruction", "lstm_ae"),
     _zoo("reconstruction", "lstm_max_ae"),
-    _zoo("reconstruction", "mscred", training={"batch_size": 2}, model_params={"c_out": 64, "small_model": True}),
+    _zoo(
+        "reconstruction",
+        "mscred",
+        training={"batch_size": 2},
+        model_params={"c_out": 64, "small_model": True},
+        # TimeSeAD's default counts errors above 0.5, which features in [0, 1] hardly ever give.
+        detector="timesead.models.reconstruction.MSCREDAnomalyDetector",
+    ),
     _zoo("reconstruction", "stgat_mad", training={"batch_size": 16}),
     _zoo("reconstruction", "tcn_ae", pipeline=_window(42)),
     _zoo("reconstruction", "timesnet", training={"batch_size": 16}),

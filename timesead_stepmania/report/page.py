@@ -95,6 +95,8 @@ def _genres_section(board: Board, corpus: Corpus) -> dict[str, Any]:
 def _reopen(board: Board) -> Corpus:
     on_mel = [entry.run for entry in board.methods if entry.run and entry.run.json("config")["features"] == "mel"]
     config = (on_mel or [board.newest])[0].json("config")
+    # Without any `@RUN`: reading someone's runs must not load a pickle that they name.
+    config["features"] = config["features"].partition("@")[0]
     if not config["songs"]:
         raise StepManiaError("The data is not a song library.")
     corpus = open_corpus(config["songs"], dataset_settings(config), quiet=True)

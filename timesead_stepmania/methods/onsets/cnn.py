@@ -1,4 +1,4 @@
-"""The onset network of Schlüter and Böck (2014), which Cornelissen and Loureiro (2019) use."""
+"""The onset network of Schlüter and Böck (2014), which Cornelissen and Loureiro use."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Echo state networks for onsets, single or stacked (Steiner et al., 2020), on ReservoirPy's reservoirs."""
+"""Echo state networks for onsets, single or stacked (Steiner et al.), on ReservoirPy's reservoirs."""
 
 from collections.abc import Sequence
 

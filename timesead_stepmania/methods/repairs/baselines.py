@@ -1,6 +1,6 @@
+import math
 from typing import Any
 
-import numpy as np
 import torch
 from timesead.data.statistics import get_data_all
 from timesead.models.baselines import (
@@ -11,7 +11,9 @@ from timesead.models.baselines import (
     WMDAnomalyDetector,
 )
 
-KERNEL_PCA_FRAMES = 2000
+from ...dataset.windows import series_lengths
+
+PCA_FRAMES, KERNEL_PCA_FRAMES = 1_000_000, 2000
 
 
 class _TwoSidedThreshold(Base_ThresholdAD):
@@ -46,12 +48,14 @@ class WMDDetector(WMDAnomalyDetector):
 
 
 class PCADetector(PCAAnomalyDetector):
-    """Kernel PCA on every training frame needs terabytes, so it is fitted on a sample of them."""
+    """TimeSeAD holds every training frame in memory, and for kernel PCA every pair: terabytes. This thins them."""
 
     def __init__(self, *args: Any, kernel: str | None = None, gamma: float | None = None, **kwargs: Any) -> None:
-        self._sampled = kwargs.get("pca_method", "").lower() == "kernel"
-        super().__init__(*args, **kwargs, **({"kernel": kernel or "linear", "gamma": gamma} if self._sampled else {}))
+        self._is_kernel = kwargs.get("pca_method", "").lower() == "kernel"
+        super().__init__(*args, **kwargs, **({"kernel": kernel or "linear", "gamma": gamma} if self._is_kernel else {}))
 
     def fit(self, dataset: Any, **kwargs: Any) -> None:
-        frames = get_data_all(dataset.dataset, take_fd=self.first_diffs)
-        self.model.fit(frames[np.random.permutation(len(frames))[:KERNEL_PCA_FRAMES]] if self._sampled else frames)
+        series = dataset.dataset
+        stride = math.ceil(sum(series_lengths(series)) / (KERNEL_PCA_FRAMES if self._is_kernel else PCA_FRAMES))
+        parts = (get_data_all([series[index]], take_fd=self.first_diffs) for index in range(len(series)))
+        self.model.fit(torch.cat([frames[::stride].clone() for frames in parts]))
