@@ -90,6 +90,11 @@ def test_early_stopping_goes_back_to_the_best_epoch():
     torch.testing.assert_close(weights, run(int(np.argmin(losses)) + 1)[1])
 
 
+def test_the_device_reaches_the_networks_only():
+    recipes = [Recipe(METHODS[name], {}, Budget(), seed=0, device="cuda:1") for name in ("tadgan", "iforest")]
+    assert [recipe.config["training"]["device"] for recipe in recipes] == ["cuda:1", "cpu"]
+
+
 def test_divergence_is_an_error():
     with pytest.raises(StepManiaError, match="diverged"):
         trained("tcn_prediction_munir", {"training": {"optimizer": {"args": {"lr": 1e30}}}}, budget=Budget(500, 2, 2))

@@ -68,6 +68,12 @@ def test_runs_of_format_1_still_open(tmp_path):
     assert 0 < table.vus_pr["wmd_ad"] < 1
 
 
+def test_the_tables_do_not_overwrite_a_manuscript(tmp_path):
+    (tmp_path / "paper.tex").write_text("mine")
+    assert "would be overwritten" in refusal("report", ROOT / "tests/data/runs-v1", "--out", tmp_path / "paper.html")
+    assert (tmp_path / "paper.tex").read_text() == "mine"
+
+
 def test_nothing_to_report(runs):
     assert "There are no runs" in refusal("report")
 

@@ -59,6 +59,8 @@ def _prepare(settings: Settings) -> str:
         raise StepManiaError("params.test_folds must be at least 2: one fold to choose on, and one to report on.")
     if params["padding"] != 0:
         require_positive(params, "padding")
+    # TimeSeAD's files name the device for training and for scoring apart.
+    params["device"] = (settings["training_param_updates"].get("training") or {}).get("device", params["device"])
     for theirs, ours in {"device": "device", "exp_processes": "workers", "threads_per_process": "threads"}.items():
         if params[theirs] is not None and settings[ours] == _DEFAULTS[ours]:
             settings[ours] = params[theirs]

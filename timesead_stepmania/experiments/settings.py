@@ -78,7 +78,9 @@ def _features(method: Method, asked: str) -> str:
 
 
 def require_within_budget(settings: Settings) -> None:
-    """A value that the user typed must not be capped behind their back."""
+    """A value that the user typed must not be changed behind their back."""
+    if settings["training"].get("device", settings["device"]) != settings["device"]:
+        raise StepManiaError("Choose the device with device=..., not with training.device.")
     for limit, section, name in (("epochs", "training", "epochs"), ("mc_samples", "detector_params", "num_mc_samples")):
         asked = settings[section].get(name)
         if isinstance(asked, int) and settings[limit] is not None and asked > settings[limit]:

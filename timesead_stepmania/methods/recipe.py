@@ -60,6 +60,8 @@ class Recipe:
         settings = with_full_class_names(settings)
         check_names(settings, merged({"detector_params": dict.fromkeys(self._detector_parameters())}, self.defaults))
 
+        # These compute with scikit-learn or numpy, which cannot read tensors on a GPU.
+        device = "cpu" if method.family in ("baseline", "tempo") else device
         self.config = merged(self.defaults, settings, {"training": {"device": device}})
         self.config["pipeline"] = {name: step for name, step in self.config["pipeline"].items() if step is not None}
         if self.config["pipeline"].get("prediction", {}).get("args", {}).get("offset", 1) != 1:

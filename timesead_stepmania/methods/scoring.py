@@ -57,10 +57,10 @@ def score_series(recipe: Recipe, detector: AnomalyDetector, frames: torch.Tensor
     set_seed(zlib.crc32(frames[::64].contiguous().numpy().data, seed))
     with quietly():
         numbers, scores = detector.get_labels_and_scores(loader)
-    values = scores.detach().flatten().to(torch.promote_types(scores.dtype, torch.float32)).numpy()
+    values = scores.detach().cpu().flatten().to(torch.promote_types(scores.dtype, torch.float32)).numpy()
     if not np.isfinite(values).all():
         raise StepManiaError(f"{recipe.method.name} gave scores that are NaN or infinite; its training failed.")
-    scored = numbers.flatten().numpy()
+    scored = numbers.cpu().flatten().numpy()
     if (np.diff(scored) <= 0).any():
         raise StepManiaError(f"{recipe.method.name} must return one score for each window, with its target, in order.")
     nearest: np.ndarray = values[np.searchsorted((scored[1:] + scored[:-1]) / 2, np.arange(len(frames)))]

@@ -14,7 +14,7 @@ from ..features import feature_set
 from ..features.declaration import FRAME_RATE
 from ..methods import genres
 from ..metrics import average_precision, resampling, song_auc, song_partial_auc, vus
-from ..storage import write_text
+from ..storage import read_text, write_text
 from . import figures, tables
 from .analysis import Analysis, analyse
 from .leaderboard import FEWEST_SONGS_TO_RESAMPLE, Board, leaderboards
@@ -30,6 +30,7 @@ _KINDS = ("grid-search", "onsets", "genres")  # besides `run`
 def write_report(paths: Sequence[Path], page: Path, extra_metrics: Sequence[str] = ()) -> Path:
     """Also writes the leaderboards beside `page`, as .csv, .md and .tex."""
     _require_html(page)
+    _spare_other_files(page)
     runs = select_runs(paths)
     boards = leaderboards(runs, extra_metrics)
     ended = {kind: [run for run in runs if run.meta["kind"] == kind and run.status == "COMPLETED"] for kind in _KINDS}
@@ -117,6 +118,15 @@ def _analysis_section(analysis: Analysis) -> dict[str, Any]:
 def _require_html(page: Path) -> None:
     if page.suffix.lower() not in (".html", ".htm"):
         raise StepManiaError(f"The page's name must end in .html, unlike {page}.")
+
+
+def _spare_other_files(page: Path) -> None:
+    """`--out paper.html` must not cost anyone their paper.tex."""
+    if any(page.parent.glob("*/run.json")) or (page.is_file() and "StepMania benchmark report" in read_text(page)):
+        return
+    for path in map(page.with_suffix, (page.suffix, ".csv", ".md", ".tex")):
+        if path.exists():
+            raise StepManiaError(f"{path} is not part of an earlier report, and would be overwritten. Change --out.")
 
 
 def _render(template: str, page: Path, **values: Any) -> Path:

@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import pymongo
 from bson import ObjectId
+from bson.errors import BSONError
 from pymongo.database import Database
 from pymongo.errors import DuplicateKeyError, OperationFailure, PyMongoError
 from sacred.observers import MongoObserver
@@ -33,6 +34,7 @@ _OMNIBOARD_COLUMNS = {
     },
     ("omniboard.custom.columns", "parent"): {"config_path": "meta.parent_id"},
 }
+_PUSH_ERRORS = (PyMongoError, BSONError, UnicodeError, OSError)
 _TIMES = ("start_time", "stop_time", "heartbeat")
 
 logger = logging.getLogger(__name__)
@@ -186,7 +188,7 @@ class LiveMirror(Mirror):
     def _push_now(self) -> bool:
         try:
             self.push(StoredRun.read(self._folder))
-        except PyMongoError:
+        except _PUSH_ERRORS:
             if not self._was_lost:
                 print(f"Lost the connection to MongoDB at {self.address}. The run goes on in files.", file=self._stderr)
             self._was_lost = True
@@ -212,7 +214,7 @@ def sync(runs: list[StoredRun], address: MongoAddress) -> None:
     try:
         for run in runs:
             mirror.push(run)
-    except PyMongoError as error:
+    except _PUSH_ERRORS as error:
         raise StepManiaError(
             f"MongoDB at {address} failed during the sync ({type(error).__name__}). "
             "Nothing is lost: run `timesead-stepmania sync` once it is back."
