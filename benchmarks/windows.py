@@ -24,14 +24,16 @@ class InMemory(list):
         self.seq_len = lengths
 
 
+def _batch_seconds(batches: Iterator[object]) -> float:
+    return best_of(3, lambda: sum(1 for _ in islice(batches, BATCHES)))
+
+
 def compare(_: Path) -> Iterator[Row]:
     torch.manual_seed(0)
     source = DatasetSource(InMemory(torch.randint(300, 600, (1000,)).tolist()))
     ours = window_loader(FastWindowTransform(source, 50), batch_size=128, shuffle=True)
     theirs = DataLoader(PipelineDataset(WindowTransform(source, 50)), 128, shuffle=True, collate_fn=collate_fn(0))
-    times = [
-        best_of(3, lambda batches=iter(loader): sum(1 for _ in islice(batches, BATCHES))) for loader in (ours, theirs)
-    ]
+    times = [_batch_seconds(iter(loader)) for loader in (ours, theirs)]
     yield Row(
         f"{BATCHES} shuffled window batches, 1,000 songs", times[0], "TimeSeAD's transform and loader", times[1], 30
     )

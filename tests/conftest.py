@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from timesead_stepmania.compiled import redirect_numba_cache
+from timesead_stepmania.compiled import import_numba
 from timesead_stepmania.songs.synthetic import write_demo_pack
 
 from .helpers import SHARED, Mongod, find_mongod, require
@@ -14,7 +14,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # Compiled code is worth keeping between sessions; features are not.
-redirect_numba_cache()
+import_numba()
 os.environ.pop("STEPMANIA_MONGO_URL", None)
 
 

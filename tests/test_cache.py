@@ -1,5 +1,8 @@
+import os
 import resource
 import shutil
+import subprocess
+import sys
 import time
 
 import pytest
@@ -95,3 +98,23 @@ def test_size_and_clear_touch_our_entries_only(tmp_path, cache):
     assert "2 files, 0.2 MB" in succeed("cache").out
     succeed("cache", "clear")
     assert [path.name for path in folder.iterdir()] == ["thesis.tex"]
+
+
+def test_processes_take_turns_to_compile(tmp_path):
+    """Each kernel is then compiled once, so that no cached wrapper names another process's kernel."""
+    (tmp_path / "kernel.py").write_text(
+        "import os, numpy\n"
+        "from timesead_stepmania.compiled import import_numba\n"
+        "@import_numba().guvectorize(['f8[:], f8[:]'], '(n)->(n)', cache=True)\n"
+        "def doubled(x, out):\n"
+        "    out[:] = 2 * x\n"
+        "assert doubled(numpy.ones(3)).sum() == 6\n"
+        "if not os.fork():\n"
+        "    print(f'the child says {import_numba().njit(lambda: 7)()}')\n"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "numba"), "NUMBA_DEBUG_CACHE": "1"}
+    command = [sys.executable, "-u", tmp_path / "kernel.py"]
+    racers = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    output = "".join(racer.communicate()[0] for racer in racers)
+    assert (output.count("data saved"), output.count("the child says 7")) == (2, 3)
+    assert [racer.returncode for racer in racers] == [0] * 3

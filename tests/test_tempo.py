@@ -129,17 +129,24 @@ def test_stretching_moves_sounds_to_the_right_time_and_keeps_their_pitch():
     assert np.abs(np.fft.rfft(played)).argmax() * 22050 / len(played) == pytest.approx(1000, abs=15)
 
 
+def test_a_small_ramp_is_labelled_against_the_songs_own_tempo(demo):
+    songs = StepManiaDataset(demo, False, controlled=True, controlled_ratios=1.05, controlled_seconds=7).songs
+    # A ramp takes 1.75 s to rise by 5%, so it passes 3% after 1.06 s.
+    expected = [sum({"step": 7, "ramp": 7 - 2 * 1.06}[made.shape] for made in song.stretches) for song in songs]
+    assert [song.labels().sum() * 512 / 22050 for song in songs] == pytest.approx(expected, abs=0.1)
+    assert "ramp" in {made.shape for song in songs for made in song.stretches}
+
+
 def test_controlled_anomalies(demo, runs):
     options = {"controlled": True, "controlled_ratios": [0.85, 1.2], "controlled_seconds": 7}
     test, train = (StepManiaDataset(demo, training, **options) for training in (False, True))
     assert (len(train), len(test)) == (4, 5)
     for song in test.songs:
-        (made,) = song.stretches
-        frames = np.flatnonzero(song.labels()) * 512 / 22050
-        # A ramp is within 3% for a moment at either end.
-        assert (frames[0], frames[-1]) == pytest.approx(
-            (made.start_seconds, made.start_seconds + 7), abs=0.03 if made.shape == "step" else 0.4
-        )
+        for made, frames in zip(song.stretches, song.anomalies, strict=True):
+            # A ramp is within 3% for a moment at either end.
+            assert np.multiply(frames, 512 / 22050) == pytest.approx(
+                (made.start_seconds, made.start_seconds + 7), abs=0.03 if made.shape == "step" else 0.4
+            )
     assert all(song.stretches == [] and len(song.sheet.tempo.segments) == 1 for song in train.songs)
     assert StepManiaDataset(demo, split_seed=1, **options).corpus.fingerprint != test.corpus.fingerprint
 

@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from .storage import cache_folder
@@ -12,10 +13,35 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def redirect_numba_cache() -> None:
-    """Call before importing a library that caches numba code beside its source, as librosa does."""
+    """Call before importing a library that caches numba code beside its source."""
     folder = os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "numba"))
     if "numba" in sys.modules:
         sys.modules["numba"].config.CACHE_DIR = folder
+
+
+@functools.cache
+def import_numba() -> Any:
+    """With one process compiling at a time. Call before importing a library that caches numba code, as librosa does.
+
+    numba caches a ufunc's kernel and wrapper apart. If two processes each write one, every later call segfaults.
+    """
+    redirect_numba_cache()
+    import numba
+    from filelock import FileLock
+    from numba.core import event
+
+    path = Path(os.environ["NUMBA_CACHE_DIR"], "compiling.lock")
+    lock_of = functools.cache(lambda _process: FileLock(path))  # a forked child may not use its parent's
+
+    class TakeTurns(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            lock_of(os.getpid()).acquire(poll_interval=0.005)
+
+        def on_end(self, _: event.Event) -> None:
+            lock_of(os.getpid()).release()
+
+    event.register("numba:compiler_lock", TakeTurns())
+    return numba
 
 
 def compiled(function: Function) -> Function:
@@ -23,10 +49,7 @@ def compiled(function: Function) -> Function:
 
     @functools.cache
     def machine_code() -> Callable[..., Any]:
-        redirect_numba_cache()
-        import numba
-
-        return numba.njit(function, cache=True, nogil=True)
+        return cast(Function, import_numba().njit(function, cache=True, nogil=True))
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:

@@ -38,7 +38,9 @@ def controlled_song(song: LabelledSong, settings: DatasetSettings, *, changed: b
     sheet = replace(song.sheet, tempo=tempo, last_step_seconds=0.0)
     facts = recording.blocks().facts
     played = Song(song.name, song.folder, song.simfile, song.audio, song.store, sheet, facts, song.remarks)
-    return replace(LabelledSong.of(played, recording, settings), stretches=plan.stretches)
+    # The curated rule would put the reference part of the way up a ramp, and so miss small changes.
+    own_bpm = tempo.segments[0][1]
+    return replace(LabelledSong.of(played, recording, settings, own_bpm), stretches=plan.stretches)
 
 
 def _plan(song: LabelledSong, settings: DatasetSettings, changed: bool) -> _Plan:

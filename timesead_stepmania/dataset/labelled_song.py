@@ -30,14 +30,24 @@ class LabelledSong(Song):
     frames: int
     anomalies: list[Range]
     stretches: list[Stretch] | None = None  # None for a song as it was recorded
+    known_reference: float | None = None  # its BPM outside the stretches
 
     @classmethod
-    def of(cls, song: Song, recording: Recording, settings: DatasetSettings) -> Self:
+    def of(
+        cls, song: Song, recording: Recording, settings: DatasetSettings, known_reference: float | None = None
+    ) -> Self:
         features = feature_set(settings.features)
         frames = features.frame_count(song.facts.samples)
-        spans = anomaly_spans(song.sheet.tempo, song.facts, settings)
+        spans = anomaly_spans(song.sheet.tempo, song.facts, settings, known_reference)
         anomalies = anomaly_ranges(spans, song.facts, features.hop_seconds, frames)
-        return cls(**vars(song), recording=recording, features=settings.features, frames=frames, anomalies=anomalies)
+        return cls(
+            **vars(song),
+            recording=recording,
+            features=settings.features,
+            frames=frames,
+            anomalies=anomalies,
+            known_reference=known_reference,
+        )
 
     @property
     def key(self) -> str:

@@ -51,10 +51,12 @@ def is_anomalous(bpm: float, reference: float, settings: DatasetSettings) -> boo
     return all(abs(bpm / (reference * 2.0**power) - 1) > (settings.tolerance or 0) + _SLACK for power in powers)
 
 
-def anomaly_spans(tempo: TempoMap, facts: AudioFacts, settings: DatasetSettings) -> list[Span]:
+def anomaly_spans(
+    tempo: TempoMap, facts: AudioFacts, settings: DatasetSettings, known_reference: float | None = None
+) -> list[Span]:
     heard = passages(tempo, facts)
     first, last = heard[0][0], heard[-1][1]
-    reference = reference_bpm(heard, settings)
+    reference = known_reference or reference_bpm(heard, settings)
     spans = [(start, end) for start, end, bpm in heard if is_anomalous(bpm, reference, settings)]
     pauses = tempo.stops * settings.count_stops + tempo.delays * settings.count_delays
     spans += [(max(start, first), min(end, last)) for start, end in pauses if start < last and end > first]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import redirect_numba_cache
+from ..compiled import import_numba
 from ..songs.audio import SAMPLE_RATE
 from .declaration import FRAME_RATE, HOP_SAMPLES, FeatureSet
 from .mel import BANDS, FLOOR_DB
@@ -21,7 +21,7 @@ _STRETCH_FRAMES = 2**15
 
 @functools.cache
 def librosa() -> Any:
-    redirect_numba_cache()
+    import_numba()
     warnings.filterwarnings("ignore", module="librosa")  # about songs shorter than a window
     import librosa
 

@@ -53,7 +53,7 @@ def audit_song(song: LabelledSong) -> SongAudit:
     detection = detect(mel)
     lead_in = song.facts.lead_in_seconds
     charted = [(start - lead_in, end - lead_in, bpm) for start, end, bpm in passages(song.sheet.tempo, song.facts)]
-    reference = reference_bpm(charted, _CURATED)
+    reference = song.known_reference or reference_bpm(charted, _CURATED)
 
     starts, _, bpms = np.array(charted).T
     times = (np.arange(len(detection.track.matches)) + 0.5) * _STEP_SECONDS
