@@ -147,10 +147,10 @@ def test_omniboard_in_a_browser(demo, runs, tmp_path, browser):
             page = browser.new_page(http_credentials=login, viewport={"width": 9000, "height": 900})
             page.goto(url)
             page.get_by_text("lstm_max_ae / curated").wait_for()
-            for text in ("Adjusted F 1", "Average Precision", "Chance Average Precision"):
+            for text in ("Adjusted F1", "Average Precision", "Chance Average Precision"):
                 page.get_by_text(text).first.wait_for()
             assert str(run.json("info")["scores"]["average_precision"])[:5] in page.inner_text("body")
-            page.locator(".fixedDataTableCellLayout_main a, [test-attr=cell-link]").first.click()
+            page.locator("[test-attr=cell-row_expander-0]").click()
             page.get_by_text("val_loss_0").first.wait_for()
             page.get_by_text("Artifacts").first.click()
             page.get_by_text("precision-recall.png").first.click()

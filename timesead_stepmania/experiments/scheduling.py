@@ -47,17 +47,19 @@ def run_jobs(parent: TrackedRun, families: Sequence[Sequence[Job]]) -> dict[str,
     outcomes: dict[str, Outcome] = {}
     running: dict[Future[Outcome], Sequence[Job]] = {}
     total, started = sum(map(len, families)), time.monotonic()
+    # Methods differ a hundredfold in cost, so one's time says nothing about another's.
+    alike = len({family[0].config["method"] for family in families}) == 1
     try:
         with _workers(parent.config) as submit:
-            logger.info("Starting %d runs.", total)
+            logger.info("Starting %d runs%s.", total, "" if alike else ", the slowest first")
             running = {submit(family[0]): family for family in families}
             while running:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     job, *rest = running.pop(future)
                     outcome = outcomes[job.title] = _outcome(future, job)
-                    left = tqdm.format_interval((time.monotonic() - started) * (total / len(outcomes) - 1))
+                    progress = _progress(len(outcomes), total, time.monotonic() - started, alike=alike)
                     verdict = f"failed: {outcome.error}" if outcome.error else "done"
-                    logger.info("[%d/%d, about %s left] %s: %s", len(outcomes), total, left, job.title, verdict)
+                    logger.info("[%s] %s: %s", progress, job.title, verdict)
                     if (outcome.folder / NETWORK_FILE).exists():
                         trained = {"network_from": outcome.folder.name}
                         running |= {submit(replace(other, meta=other.meta | trained)): [other] for other in rest}
@@ -66,6 +68,11 @@ def run_jobs(parent: TrackedRun, families: Sequence[Sequence[Job]]) -> dict[str,
     finally:
         _mirror_children(parent)
     return outcomes
+
+
+def _progress(done: int, total: int, seconds: float, *, alike: bool) -> str:
+    left = f", about {tqdm.format_interval(seconds * (total / done - 1))} left" if alike else ""
+    return f"{done}/{total} after {tqdm.format_interval(seconds)}{left}"
 
 
 def _outcome(future: Future[Outcome], job: Job) -> Outcome:
