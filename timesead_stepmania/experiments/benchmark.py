@@ -77,16 +77,18 @@ def main(_config: dict[str, Any], _run: TrackedRun) -> float:
 
     best = 0.0
     for labels in _config["labels"]:
-        best = _print_table([outcomes[title] for title, config in configs.items() if config["labels"] == labels])
+        best = _print_tables([outcomes[title] for title, config in configs.items() if config["labels"] == labels])
     print(f"\nBudget: {budget_of(_config)}. Every test frame is scored.\nRuns are stored in {_run.folder.parent}")
     if failures := [f"{title}: {outcome.error}" for title, outcome in outcomes.items() if outcome.error]:
         raise StepManiaError("\n  ".join([f"{len(failures)} of {len(jobs)} runs failed:", *failures]))
     return best
 
 
-def _print_table(outcomes: list[Outcome]) -> float:
+def _print_tables(outcomes: list[Outcome]) -> float:
     infos = [StoredRun.read(outcome.folder).json("info") for outcome in outcomes if not outcome.error]
-    if infos:
-        table = format_table({info["row_name"]: info["scores"] for info in infos}, infos[0]["chance"])
-        print(f"\n{infos[0]['dataset']['summary']}\n\n{table}")
+    # Feature sets with another frame rate have other test frames, and so chance rows of their own.
+    for summary in dict.fromkeys(info["dataset"]["summary"] for info in infos):
+        alike = [info for info in infos if info["dataset"]["summary"] == summary]
+        table = format_table({info["row_name"]: info["scores"] for info in alike}, alike[0]["chance"])
+        print(f"\n{summary}\n\n{table}")
     return float(max((info["scores"]["adjusted_f1"] for info in infos), default=0.0))

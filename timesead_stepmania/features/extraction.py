@@ -1,5 +1,6 @@
 """Fill the cache for many recordings, on all cores."""
 
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -18,6 +19,8 @@ def extract(recordings: Iterable[Recording], name: str) -> None:
     missing = [recording for recording in distinct.values() if not recording.is_cached(name)]
     if not missing:
         return
+    # joblib replaces a worker whose memory grew, as after a long song. No work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     workers = min(cpu_count(), len(missing)) if len(missing) >= _FEWEST_WORTH_A_POOL else 1
     pool = Parallel(workers, return_as="generator_unordered", batch_size=1)
     done = pool(delayed(_extract_one)(recording, name) for recording in missing)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..songs.audio import SAMPLE_RATE
 from .declaration import FeatureSet, Source
-from .spectra import centred_frames, decibels_below_peak, mel_filters, power_spectra
+from .spectra import centred_frames, decibels_below_peak, joined, mel_filters, power_spectra
 
 FRAME_RATE = 100
 WINDOW_SAMPLES = (512, 1024, 2048)  # 23, 46 and 93 ms
@@ -21,7 +21,8 @@ def onset_spectra(source: Source) -> np.ndarray:
         return powers
 
     batches = centred_frames(source.blocks(), longest, _HOP_SAMPLES)
-    powers = np.concatenate([np.hstack([band_powers(frames, size) for size in WINDOW_SAMPLES]) for frames in batches])
+    by_batch = (np.hstack([band_powers(frames, size) for size in WINDOW_SAMPLES]) for frames in batches)
+    powers = joined(by_batch, len(WINDOW_SAMPLES) * BANDS)
     for spectrogram in np.hsplit(powers, len(WINDOW_SAMPLES)):
         decibels_below_peak(spectrogram, floor=80)
     return powers

@@ -73,6 +73,7 @@ def log_lag_matrix() -> np.ndarray:
     return matrix.astype(np.float32)
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    scaled: np.ndarray = vectors / (np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None] + 1e-6)
+def unit(vectors: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None] + 1e-6
+    scaled: np.ndarray = np.divide(vectors, lengths, out=out)
     return scaled

@@ -23,9 +23,9 @@ def rhythm_evidence(mel: np.ndarray, flux: np.ndarray, track: Track) -> dict[str
     """Curves by step, each of about unit size: the input of `tempo_shift`'s network."""
     short = int(np.searchsorted(LAGS, _SHORT_LAG_FRAMES))
     scales = {
-        "quick": unit(gaussian_filter1d(track.patterns[:, :short], 2, axis=0)) @ unit(track.stretched[:, :short]).T,
+        "quick": _matches(gaussian_filter1d(track.patterns[:, :short], 2, axis=0), unit(track.stretched[:, :short])),
         "medium": track.matches,
-        "slow": unit(uniform_filter1d(track.smoothed, 33, axis=0)) @ track.stretched.T,
+        "slow": _matches(uniform_filter1d(track.smoothed, 33, axis=0), track.stretched),
     }
     evidence = {
         f"{scale}_match_{zone}": matches[:, states].max(axis=1)
@@ -48,6 +48,12 @@ def rhythm_evidence(mel: np.ndarray, flux: np.ndarray, track: Track) -> dict[str
     evidence["song_confidence"] = np.full(len(level), evidence["confidence"].mean())
     evidence["song_match_main"] = np.full(len(level), evidence["medium_match_main"].mean())
     return evidence
+
+
+def _matches(patterns: np.ndarray, templates: np.ndarray) -> np.ndarray:
+    """Overwrites `patterns`, since a copy is 100 MB for a song of two hours."""
+    matches: np.ndarray = unit(patterns, out=patterns) @ templates.T
+    return matches
 
 
 _COLUMNS = (

@@ -41,7 +41,15 @@ def power_spectra(frames: np.ndarray) -> np.ndarray:
 
 def mel_power(blocks: Iterable[np.ndarray], *, size: int, hop: float, bands: int) -> np.ndarray:
     filters = mel_filters(size, bands)
-    return np.concatenate([power_spectra(frames) @ filters for frames in centred_frames(blocks, size, hop)])
+    return joined((power_spectra(frames) @ filters for frames in centred_frames(blocks, size, hop)), bands)
+
+
+def joined(batches: Iterable[np.ndarray], columns: int) -> np.ndarray:
+    """`np.concatenate` would hold a long song twice, and its many small parts are never given back to the system."""
+    grown = bytearray()
+    for batch in batches:
+        grown += np.ascontiguousarray(batch, np.float32).data
+    return np.frombuffer(grown, np.float32).reshape(-1, columns)
 
 
 def decibels_below_peak(power: np.ndarray, *, floor: float) -> np.ndarray:

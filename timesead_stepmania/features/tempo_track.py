@@ -103,11 +103,14 @@ def main_state(time_in_state: np.ndarray) -> int:
 
 def _forward_backward(likelihoods: np.ndarray, transitions: np.ndarray) -> np.ndarray:
     # The transitions are symmetric, so both directions are one recursion and share a loop.
-    both = np.stack([likelihoods, likelihoods[::-1]], axis=1).astype(np.float64)
+    both = np.stack([likelihoods, likelihoods[::-1]], axis=1)
     priors = np.ones((len(both) + 1, 2, STATES))
     for step, likelihood in enumerate(both):
         np.dot(priors[step] * likelihood, transitions, out=priors[step + 1])
         if step % 8 == 0:
             priors[step + 1] /= priors[step + 1].sum(axis=1, keepdims=True)
-    posterior = priors[:-1, 0] * priors[-2::-1, 1] * likelihoods
-    return (posterior / posterior.sum(axis=1, keepdims=True)).astype(np.float32)
+    posterior = priors[:-1, 0]  # in place from here, for songs of hours
+    posterior *= priors[-2::-1, 1]
+    posterior *= likelihoods
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    return posterior.astype(np.float32)
