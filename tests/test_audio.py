@@ -138,3 +138,14 @@ def test_an_mp3_from_an_encoder_that_ffmpeg_does_not_know_is_trimmed_too(tmp_pat
     path = write(tmp_path / "known", "vbr mp3")
     (tmp_path / "unknown").write_bytes(path.read_bytes().replace(b"LAME", b"L3.9", 1))
     np.testing.assert_allclose(decode(tmp_path / "unknown"), decode(path), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["WAV", "FLAC"])
+def test_a_title_that_is_not_utf_8_changes_nothing(tmp_path, kind):
+    with soundfile.SoundFile(tmp_path / "clean", "w", 22050, 1, format=kind) as file:
+        file.title = "@title"
+        file.write(np.sin(np.arange(22050)) / 2)
+    clean = (tmp_path / "clean").read_bytes()
+    (tmp_path / "legacy").write_bytes(clean.replace(b"@title", "さくら".encode("shift_jis")))
+    assert b"@title" in clean
+    np.testing.assert_array_equal(decode(tmp_path / "legacy"), decode(tmp_path / "clean"))

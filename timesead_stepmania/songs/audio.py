@@ -150,7 +150,7 @@ def _open(store: Store, path: Path) -> Iterator[InputContainer]:
             raise SongError(f"{path.name} is empty")
         file.seek(0)
         try:
-            with av.open(Untagged(file), "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+            with av.open(Untagged(file), "r", container_options=_OPTIONS) as container:
                 if not container.streams.audio or container.streams.audio[0].codec_context is None:
                     raise SongError(f"{path.name} has no audio that can be decoded")
                 yield container
