@@ -10,7 +10,7 @@ from timesead_stepmania.compiled import redirect_numba_cache
 
 redirect_numba_cache()
 
-from . import grid, library, listening, metrics, paper_methods, windows  # noqa: E402
+from . import commands, grid, library, listening, metrics, paper_methods, windows  # noqa: E402
 from .timing import CORPUS  # noqa: E402
 
 SYNTHETIC = {"metrics": metrics.compare, "vus": metrics.compare_vus, "windows": windows.compare}
@@ -20,6 +20,7 @@ ON_THE_CORPUS = {
     "listening": listening.compare,
     "grid": grid.compare,
     "methods": paper_methods.compare,
+    "commands": commands.compare,
 }
 
 

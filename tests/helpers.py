@@ -24,6 +24,9 @@ SHARED = ROOT.parent / "shared"
 SERVICES = Path(os.environ.get("STEPMANIA_SERVICES") or ROOT / ".services")
 COMMAND = [sys.executable, "-m", "timesead_stepmania"]
 SMALL = ["train_windows=256", "epochs=1", "mc_samples=2", "threads=1"]
+needs_timeseads_artifacts = pytest.mark.skipif(
+    sys.version_info >= (3, 12), reason="from Python 3.12, TimeSeAD's own commands do not store their models"
+)
 
 
 def require(found, reason):

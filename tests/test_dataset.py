@@ -14,7 +14,7 @@ from timesead.plots.dataset_plots import plot_anomaly_position_distribution, plo
 
 from timesead_stepmania import StepManiaDataset, StepManiaError
 
-from .helpers import make_song, refusal, succeed
+from .helpers import make_song, needs_timeseads_artifacts, refusal, succeed
 
 
 def names(dataset):
@@ -106,6 +106,7 @@ def test_timeseads_statistics_and_plots(demo, tmp_path):
     assert len(list(tmp_path.glob("*.png"))) == 2
 
 
+@needs_timeseads_artifacts
 def test_timeseads_own_training_command(demo, tmp_path):
     settings = ["dataset.name=timesead_stepmania.StepManiaDataset", f"dataset.ds_args.path={demo}"]
     settings += ["dataset.split_axis=batch", "dataset.pipeline.window.class=timesead_stepmania.FastWindowTransform"]

@@ -20,7 +20,7 @@ from timesead_stepmania.experiments.scores import Scores
 from timesead_stepmania.methods.registry import METHODS, PAPER_METHODS
 from timesead_stepmania.nested import leaves, merged
 
-from .helpers import ROOT, SMALL, free_port, refusal, runs_of, start, succeed, wait_for
+from .helpers import ROOT, SMALL, free_port, needs_timeseads_artifacts, refusal, runs_of, start, succeed, wait_for
 
 # In the layout of TimeSeAD's own files.
 THEIRS = """\
@@ -241,6 +241,7 @@ def test_another_dataset_and_few_folds(runs, folds):
     assert last_search(runs)["final_scores"]["best_f1_score"] == 1
 
 
+@needs_timeseads_artifacts
 def test_our_dataset_in_timeseads_own_grid_search(demo, tmp_path):
     settings = [f"{side}.ds_args.path={demo}" for side in ("dataset", "training_param_updates.dataset")]
     file = ROOT / "experiments/presets/stock_timesead.yml"

@@ -76,7 +76,7 @@ def test_a_network_learns_which_onsets_are_stepped_on(demo, runs, preset):
 
 def test_onsets_files(demo, runs, tmp_path):
     (tmp_path / "annotations").mkdir()
-    for song in StepManiaDataset(demo).songs[:4]:
+    for song in StepManiaDataset(demo).songs:
         shutil.copy(song.audio, tmp_path / f"{song.name}.ogg")
         file = tmp_path / "annotations" / f"{song.name}.onsets"
         file.write_text("# seconds\r\n" + "".join(f"{time}\tkick\r\n" for time in step_seconds(song)), "utf-8-sig")

@@ -1,0 +1,72 @@
+"""Wall time and peak memory of each command on two songs, the corpus, and ten times the corpus."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from .library import repeated
+from .timing import CLI, CORPUS, Row
+
+_READ_ALL = """
+import sys
+from timesead_stepmania import StepManiaDataset, metrics
+pairs = [(y, -x.mean(dim=1)) for (x,), (y,) in StepManiaDataset(sys.argv[1], training=False)]
+metrics.best_ts_f1_score(*map(list, zip(*pairs)))
+"""
+
+
+def compare(scratch: Path) -> Iterator[Row]:
+    libraries = {
+        "2 songs": _steady_and_changing(scratch / "pair"),
+        "214 songs": CORPUS / "Songs",
+        "2,140 songs": repeated(CORPUS / "Songs", 2140, scratch / "tenfold"),
+    }
+    for size, songs in libraries.items():
+        work = scratch / size
+        work.mkdir()
+        variables = os.environ | {"STEPMANIA_CACHE": str(work / "cache"), "STEPMANIA_RUNS": str(work / "runs")}
+        for name, command in _commands(songs, work).items():
+            seconds, peak_gb = _measure(command, variables)
+            yield Row(f"{name}, {size} (peak {peak_gb:.1f} GB)", seconds)
+
+
+def _steady_and_changing(folder: Path) -> Path:
+    folder.mkdir()
+    for name in ("321 STARS", "MAX 300"):
+        repeated(CORPUS / "Songs" / "lindyhophop-revolution" / name, 1, folder / name)
+    return folder
+
+
+def _commands(songs: Path, work: Path) -> dict[str, list[object]]:
+    return {
+        "`scan`, first": [*CLI, "scan", songs],
+        "`scan`, again": [*CLI, "scan", songs],
+        "`freeze`": [*CLI, "freeze", songs, "--out", work / "manifest.json"],
+        "`export --format npz`": [*CLI, "export", songs, "--format", "npz", "--out", work / "arrays"],
+        "`analyze`": [*CLI, "analyze", songs],
+        "`audit`": [*CLI, "audit", songs],
+        "`run`, `kmeans`": [*CLI, "run", "with", "method=kmeans", f"songs={songs}"],
+        "`run`, `tempo_shift`": [*CLI, "run", "with", "method=tempo_shift", f"songs={songs}"],
+        "`report` of both": [*CLI, "report"],
+        "Python: read the test set, one metric": [sys.executable, "-c", _READ_ALL, songs],
+    }
+
+
+def _measure(command: Sequence[object], variables: dict[str, str]) -> tuple[float, float]:
+    """Memory is that of all its processes, without mapped files, which the system can drop."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, command)), env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            usage = [one.memory_info() for one in (process, *process.children(recursive=True))]
+            peak = max(peak, sum(one.rss - one.shared for one in usage))
+        time.sleep(0.05)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed")
+    return time.perf_counter() - started, peak / 1e9
