@@ -13,7 +13,12 @@ redirect_numba_cache()
 from . import commands, grid, library, listening, metrics, paper_methods, windows  # noqa: E402
 from .timing import CORPUS  # noqa: E402
 
-SYNTHETIC = {"metrics": metrics.compare, "vus": metrics.compare_vus, "windows": windows.compare}
+SYNTHETIC = {
+    "metrics": metrics.compare,
+    "vus": metrics.compare_vus,
+    "windows": windows.compare,
+    "sis_vae": paper_methods.compare_sis_vae,
+}
 ON_THE_CORPUS = {
     "extraction": library.compare_extraction,
     "reopening": library.compare_reopening,

@@ -19,6 +19,7 @@ from torch.utils.data import DataLoader
 
 from timesead_stepmania import StepManiaDataset
 from timesead_stepmania.dataset.pipelines import Selection
+from timesead_stepmania.dataset.windows import FastWindowTransform, window_loader
 from timesead_stepmania.experiments.presets import find_preset, read_preset
 from timesead_stepmania.methods.budget import Budget
 from timesead_stepmania.methods.recipe import Recipe, TrainingData, quietly
@@ -27,6 +28,7 @@ from timesead_stepmania.methods.scoring import score_series, scoring_pipeline
 from timesead_stepmania.methods.shortcuts.sis_vae import BranchingSISVAEDetector
 
 from .timing import CORPUS, Row, best_of
+from .windows import InMemory
 
 BUDGET = Budget(train_windows=Budget().train_windows // 20)  # type: ignore[operator]
 TEST_SONGS = 4  # about 20,000 frames, a twentieth of the mean over both label sets
@@ -87,8 +89,13 @@ def compare(_: Path) -> Iterator[Row]:
     ours, theirs = map(geometric_mean, zip(*pairs, strict=True))
     yield Row("geometric mean of the six", ours, "TimeSeAD's", theirs, 3)
 
-    model, windows = SISVAE(128).eval(), (test[0][0][0].unfold(0, 100, 1)[:128].permute(2, 0, 1).contiguous(),)
-    for samples in (4, 128):
+
+def compare_sis_vae(_: Path) -> Iterator[Row]:
+    model = SISVAE(128).eval()
+    for samples, count in ((4, 1024), (128, 128)):
+        windows = FastWindowTransform(DatasetSource(InMemory([count + 99])), 100)
+        loader = window_loader(windows, batch_dim=1, batch_size=128)
         detectors = (kind(model, samples) for kind in (BranchingSISVAEDetector, SISVAEAnomalyDetector))
-        ours, theirs = (best_of(1 if samples > 4 else 5, functools.partial(one, windows)) for one in detectors)
-        yield Row(f"SIS-VAE scoring, 128 windows, {samples} samples", ours, "TimeSeAD's", theirs, 5)
+        with quietly():
+            ours, theirs = (best_of(2, functools.partial(one.get_labels_and_scores, loader)) for one in detectors)
+        yield Row(f"SIS-VAE scoring, {count:,} windows, {samples} samples", ours, "TimeSeAD's", theirs, 5)

@@ -17,6 +17,7 @@ from .test_methods import trained
     [
         ("kmeans", {}),
         ("kmeans", {"pipeline": {"window": {"args": {"window_size": 1}}}}),
+        ("sis_vae", {"pipeline": {"window": {"args": {"window_size": 12}}}}),
         ("tadgan", {"pipeline": {"window": {"args": {"window_size": 21}}}}),
         ("tcn_prediction_he", {}),
         ("tcn_prediction_he", {"model_params": {"kernel_sizes": [5, 2, 3, 4, 3], "last_n_layers_to_cat": 2}}),
@@ -24,6 +25,8 @@ from .test_methods import trained
 )
 def test_scores_equal_timeseads(monkeypatch, name, settings):
     song = torch.rand(4300, 20)
+    if name == "sis_vae":  # without its noise; the next tests have it
+        monkeypatch.setattr(torch, "randn_like", torch.zeros_like)
     ours = score_series(*trained(name, settings, budget=Budget(256, 1, 1)), song, seed=0)
     for shortcut in list(FASTER_CLASSES):
         monkeypatch.delitem(FASTER_CLASSES, shortcut)
