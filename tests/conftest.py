@@ -13,7 +13,7 @@ from .helpers import SHARED, Mongod, find_mongod, require
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-# Compiled code is worth keeping between sessions; features are not.
+# Compiled code is worth keeping between test runs; features are not.
 import_numba()
 os.environ.pop("STEPMANIA_MONGO_URL", None)
 
