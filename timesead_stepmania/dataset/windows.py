@@ -1,6 +1,6 @@
 """TimeSeAD's windows, at a cost that does not grow with the number of series, and a batch at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -151,3 +151,9 @@ def whole_series(loader: DataLoader) -> tuple[torch.Tensor, torch.Tensor, int] |
         return None
     (frames,), (labels,) = windows.parent.get_datapoint(0)
     return frames, labels, windows.seq_len
+
+
+def window_stretches(frames: torch.Tensor, window: int, count: int) -> Iterator[torch.Tensor]:
+    """Overlapping views of `frames` that hold `count` windows each, and together every window once."""
+    for first in range(0, len(frames) - window + 1, count):
+        yield frames[first : first + count + window - 1]

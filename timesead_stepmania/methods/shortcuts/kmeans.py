@@ -4,7 +4,7 @@ import torch
 from timesead.models.baselines.kmeans import KMeansAD
 from torch.nn.functional import pad
 
-from ...dataset.windows import whole_series
+from ...dataset.windows import whole_series, window_stretches
 
 _FRAME_DISTANCES_PER_STEP = 2**21
 
@@ -22,8 +22,7 @@ class SlidingKMeansDetector(KMeansAD):
         rows, sizes = centres.flatten(0, 1), centres.square().sum(dim=(0, 2))
         count = max(_FRAME_DISTANCES_PER_STEP // len(rows), 4 * window)
         scores = []
-        for first in range(0, len(frames) - window + 1, count):
-            stretch = frames[first : first + count + window - 1].double()
+        for stretch in map(torch.Tensor.double, window_stretches(frames, window, count)):
             products = (stretch @ rows.T).view(len(stretch), window, self.k)
             matched = products.unfold(0, window, 1).diagonal(dim1=1, dim2=3).sum(dim=-1)
             energy = pad(stretch.square().sum(dim=1).cumsum(0), (1, 0))

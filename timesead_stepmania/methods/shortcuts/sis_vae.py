@@ -5,7 +5,7 @@ import torch
 from timesead.models.generative import SISVAEAnomalyDetector
 from torch.nn.functional import gaussian_nll_loss, linear
 
-from ...dataset.windows import whole_series
+from ...dataset.windows import whole_series, window_stretches
 
 OWN_STEPS = 6
 SAMPLES_PER_TRUNK = 16
@@ -26,8 +26,8 @@ class BranchingSISVAEDetector(SISVAEAnomalyDetector):
             return super().get_labels_and_scores(dataset)
         frames, labels, window = series
         scores = []
-        for first in range(0, len(frames) - window + 1, self._batch):
-            terms = self._frame_terms(frames[first : first + self._batch + window - 1].to(self.dummy.device))
+        for stretch in window_stretches(frames, window, self._batch):
+            terms = self._frame_terms(stretch.to(self.dummy.device))
             scores.append(self._scores(*(term.unfold(0, window, 1).permute(2, 0, 1) for term in terms)).cpu())
         return labels[window - 1 :], torch.cat(scores)
 

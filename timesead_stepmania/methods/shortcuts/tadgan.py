@@ -3,7 +3,7 @@ from typing import Any
 import torch
 from torch.nn.functional import conv1d
 
-from ...dataset.windows import whole_series
+from ...dataset.windows import whole_series, window_stretches
 from ..repairs.generative import TadGANDetector
 
 _WINDOWS_PER_STEP = 128
@@ -18,8 +18,7 @@ class LastStepTadGANDetector(TadGANDetector):
         if series is None:
             return super().get_labels_and_scores(dataset)
         frames, labels, window = series
-        firsts = range(0, len(frames) - window + 1, _WINDOWS_PER_STRETCH)
-        stretches = (frames[first : first + _WINDOWS_PER_STRETCH + window - 1] for first in firsts)
+        stretches = window_stretches(frames, window, _WINDOWS_PER_STRETCH)
         with torch.no_grad():
             scores = [self._scores(stretch.to(self.dummy.device), window).cpu() for stretch in stretches]
         return labels[window - 1 :], torch.cat(scores)
