@@ -51,7 +51,7 @@ def run_jobs(parent: TrackedRun, families: Sequence[Sequence[Job]]) -> dict[str,
     alike = len({family[0].config["method"] for family in families}) == 1
     try:
         with _workers(parent.config) as submit:
-            logger.info("Starting %d runs%s.", total, "" if alike else ", the slowest first")
+            logger.info("Starting %d runs.", total)
             running = {submit(family[0]): family for family in families}
             while running:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
