@@ -42,7 +42,8 @@ class Data:
     @property
     def checksum(self) -> str:
         """Beside the fingerprint, the names that are stored with the scores, and an edition's audio as it was built."""
-        recordings = self.test.recordings if isinstance(self.test, RecordingsDataset) else ()
+        sides = (side for side in (self.training.series, self.test) if isinstance(side, RecordingsDataset))
+        recordings = (recording for side in sides for recording in side.recordings)
         return digest([self.fingerprint, self.names, self.packs, [one.checksum for one in recordings]])
 
     def by_model(self) -> dict[str, tuple[TrainingData, list[int]]]:

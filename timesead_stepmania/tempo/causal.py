@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..compiled import compiled
-from .periodicity import STEP_FRAMES, band_flux, lag_products, levelled_onsets, log_lag_matrix
+from ..features.flux import levelled_onsets
+from .periodicity import STEP_FRAMES, band_flux, lag_products, log_lag_matrix
 from .tracking import DISTANCES, NEAR_STATES, Tracking
 
 

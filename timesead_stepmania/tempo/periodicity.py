@@ -4,8 +4,9 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d
 
+from ..features.flux import rise
 from ..features.mel import BANDS as MEL_BANDS
 from ..features.mel import FLOOR_DB
 
@@ -23,27 +24,14 @@ def band_flux(mel: np.ndarray) -> np.ndarray:
     A column after the mel bands is a learned onset curve, and counts as a quarter as many bands again.
     """
     bands, curves = mel[:, :MEL_BANDS], mel[:, MEL_BANDS:]
-    rise = np.maximum(np.diff(bands, axis=0, prepend=bands[:1]), 0)
     pooling = np.repeat(np.eye(_BANDS, dtype=np.float32), MEL_BANDS // _BANDS, axis=1)
-    return np.vstack([pooling @ rise.T / pooling[0].sum(), np.repeat(curves.T / 10, _BANDS // 4, axis=0)])
+    return np.vstack([pooling @ rise(bands).T / pooling[0].sum(), np.repeat(curves.T / 10, _BANDS // 4, axis=0)])
 
 
 def amplitudes(mel: np.ndarray) -> Iterator[np.ndarray]:
     """The mel bands on a linear scale, in parts, so that a song of hours is not copied whole."""
     for part in np.array_split(mel[:, :MEL_BANDS], len(mel) // 20_000 + 1):
         yield np.exp(np.float32(FLOOR_DB / 20 * np.log(10)) * part)
-
-
-def levelled_onsets(flux: np.ndarray, mean_frames: int, level_frames: int, *, causal: bool = False) -> np.ndarray:
-    """Each band counts the same however loud it is, so quiet passages are heard too."""
-
-    def local_mean(values: np.ndarray, frames: int) -> np.ndarray:
-        means: np.ndarray = uniform_filter1d(values, frames, mode="nearest", origin=frames // 2 if causal else 0)
-        return means
-
-    onsets: np.ndarray = flux - local_mean(flux, mean_frames)
-    onsets /= np.sqrt(local_mean(onsets**2, level_frames).clip(min=0) + 1e-5)
-    return onsets
 
 
 def lag_products(onsets: np.ndarray, *, causal: bool = False) -> np.ndarray:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter1d
 
-from .periodicity import BINS_PER_OCTAVE, lag_products, levelled_onsets, log_lag_matrix, unit
+from ..features.flux import levelled_onsets
+from .periodicity import BINS_PER_OCTAVE, lag_products, log_lag_matrix, unit
 
 STATES = BINS_PER_OCTAVE
 MAIN = STATES // 2  # the state of the main tempo

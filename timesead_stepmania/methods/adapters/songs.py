@@ -85,7 +85,7 @@ class SeriesRecipe(DirectRecipe):
         return bool(self._learns)
 
     def has_windows_to_limit(self, sections: Sections) -> bool:
-        return bool(self._learns)
+        return self.learns
 
     def _fit_detector(self, data: TrainingData, network: torch.nn.Module | None) -> AnomalyDetector:
         detector = self._build(feats=data.series.num_features, random_state=self.seed)
