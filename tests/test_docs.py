@@ -152,7 +152,7 @@ def test_a_wheel_from_a_copy_without_links_has_the_data_files(tmp_path):
     assert names >= {
         *("shipped/kmeans.yml", "shipped/presets/paper.yml", "report/report.html"),
         *("tempo/weights.npz", "experiments/store/omniboard.cjs"),
-        *("editions/tunes.txt", "shipped/reference/corpus-1.json", "shipped/reference/corpus-manifest.json"),
+        *("editions/tunes.txt", "shipped/reference/open-1.json", "shipped/reference/corpus-manifest.json"),
     }
 
 

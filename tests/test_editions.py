@@ -1,4 +1,5 @@
 import hashlib
+import json
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -12,6 +13,7 @@ from timesead_stepmania.editions import building, rendering
 from timesead_stepmania.editions.arranging import Voice
 from timesead_stepmania.editions.pieces import SECONDS, Change, Piece, pieces
 from timesead_stepmania.editions.tunes import Note, Tune, read_tune
+from timesead_stepmania.experiments import reference
 from timesead_stepmania.songs.audio import AudioFacts
 from timesead_stepmania.songs.simfile import read_simfile
 
@@ -30,8 +32,11 @@ def test_every_piece_has_its_own_tune_and_fixed_labels():
                 piece.change.start_seconds - 0.4 < start < end < piece.change.start_seconds + piece.change.seconds + 0.4
             )
         labels[piece.tune] = anomaly_ranges(spans, facts, 512 / 22050, 1379)
-    # If this changes, so must the edition's VERSION.
+    # If this changes, so must the edition's VERSION and its reference results.
     assert hashlib.sha256(repr(labels).encode()).hexdigest()[:16] == "71bcfb0d4422c420"
+    shipped = json.loads((reference.FOLDER / "open-1.json").read_bytes())
+    assert shipped["format_version"] == reference.FORMAT_VERSION
+    assert sorted(shipped["songs"]) == sorted(piece.tune for piece in pieces() if piece.part == "Test")
 
     intervals = ([b.pitch - a.pitch for a, b in pairwise(tune.notes)] for tune in tunes.values())
     phrases = [{tuple(one[at : at + 6]) for at in range(len(one) - 6)} for one in intervals]
@@ -89,7 +94,7 @@ def test_an_edition_is_built_once_and_known_by_its_pieces(small_edition, monkeyp
     assert len(sm.StepManiaDataset(small_edition, False)) == 3  # they are ordinary packs
 
     run = succeed("run", "with", "each_song", "method=kmeans", "edition=open", "threads=1")
-    assert "kmeans (flux, fitted on each song, sees the future)" in run.out
+    assert "tempo_shift (sees the future, used labels) [reference]" in run.out
 
     soundfile.write(test.songs[0].audio, np.random.default_rng(0).normal(0, 0.1, 32 * 22050), 22050)
     assert "not as they were built" in refusal("scan", "edition=open")
