@@ -68,7 +68,10 @@ def test_a_manifest_decides_the_labels_and_the_record_says_so(demo, runs, tmp_pa
     succeed("run", *common)
     (run,) = runs_of(runs)
     config = run.json("config")
-    assert (run.entry["experiment"]["name"], config["tags"]) == ("kmeans / paper", ["kmeans", "paper"])
+    assert (run.entry["experiment"]["name"].rpartition(" / ")[0], config["tags"]) == (
+        "kmeans / paper",
+        ["kmeans", "paper"],
+    )
     assert (config["labels"], config["tolerance"], config["steady_test_share"]) == ("paper", 0, 0.3)
 
 

@@ -155,7 +155,8 @@ class Command(Experiment):
 
             meta = {"parent": None, **meta, "format_version": FORMAT_VERSION, "kind": self.path}
             meta |= {"run_id": run_id, "pid": os.getpid()}
-            options |= {"--id": run_id, "--name": options.get("--name") or plan.name, "--unobserved": not is_stored}
+            name = options.get("--name") or " / ".join(filter(None, [plan.name, _library_name(plan.config)]))
+            options |= {"--id": run_id, "--name": name, "--unobserved": not is_stored}
             options["--capture"] = options.get("--capture") or "sys"
             _SACRED_LOGGER.setLevel(logging.CRITICAL)  # its messages repeat ours; --loglevel shows them
             try:
@@ -188,6 +189,13 @@ class Command(Experiment):
             shell.add_source_file(str(path))
         shell.dependencies |= {PackageDependency(*package) for package in plan.code.versions().items()}
         return shell
+
+
+def _library_name(config: Mapping[str, Any]) -> str:
+    """With the folder above, since most are called Songs, but never with the user's name."""
+    paths = [*map(Path, config["songs"] or ())]
+    folders = [f"{'~' if path.parent == Path.home() else path.parent.name}/{path.name}" for path in paths]
+    return ", ".join(folders[:2]) + (f" and {len(folders) - 2} more" if folders[2:] else "")
 
 
 def _save_config(config: Mapping[str, Any], path: Path) -> None:

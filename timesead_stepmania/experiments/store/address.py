@@ -4,7 +4,7 @@ import re
 import warnings
 from dataclasses import dataclass, field
 from typing import Any, Self
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 import pymongo
 from pymongo.database import Database
@@ -15,6 +15,7 @@ from ...errors import StepManiaError
 
 URL_VARIABLE = "STEPMANIA_MONGO_URL"
 
+_DATABASE = "sacred"
 _TIMEOUTS_MS = {"serverSelectionTimeoutMS": 2000, "connectTimeoutMS": 2000, "socketTimeoutMS": 20_000}
 _PLAIN_URL = re.compile(r"[\w+]+://(?:[^/?@]*@)?([^/?@]+)(?:[/?][^@]*)?")
 _UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
@@ -51,7 +52,7 @@ class MongoAddress:
         try:
             with warnings.catch_warnings(action="ignore"):
                 client: pymongo.MongoClient = pymongo.MongoClient(self.url, **timeouts)
-            return client.get_default_database("sacred")
+            return client.get_default_database(_DATABASE)
         except OSError as error:
             files = " or ".join(path for name, path in stated.items() if name.endswith("file"))
             raise StepManiaError(f"Cannot use {files}, which the MongoDB URL names: {error.strerror}") from None
@@ -60,6 +61,11 @@ class MongoAddress:
                 "The MongoDB URL is not valid. Its form is mongodb://user:password@host:port/database, with "
                 "any of : / ? # [ ] @ % in the user or password percent-encoded."
             ) from None
+
+    def with_database(self) -> str:
+        """For other programs, whose default database is not ours."""
+        parts = urlsplit(self.url)
+        return self.url if parts.path.strip("/") else parts._replace(path=f"/{_DATABASE}").geturl()
 
     def require_writable(self) -> None:
         database = self.database()

@@ -19,17 +19,10 @@ from sacred.observers.mongo import force_bson_encodeable
 
 from ...errors import StepManiaError
 from .address import MongoAddress
+from .display import COLUMNS, shown_metrics, shown_scores
 from .stored import StoredRun, whole_runs
 
 _MOST_OUTPUT_CHARACTERS = 200_000
-# Omniboard puts columns for metrics before those for the settings, where they are in sight.
-_OMNIBOARD_COLUMNS = {
-    **{
-        ("omniboard.metric.columns", name): {"metric_name": name, "extrema": "last"}
-        for name in ("adjusted_f1", "chance_adjusted_f1", "average_precision", "chance_average_precision")
-    },
-    ("omniboard.custom.columns", "parent"): {"config_path": "meta.parent_id"},
-}
 _CHUNK_BYTES = 255 * 1024
 _PUSH_ERRORS = (PyMongoError, BSONError, UnicodeError, OSError, StepManiaError)
 _TIMES = ("start_time", "stop_time", "heartbeat")
@@ -42,6 +35,7 @@ class Mirror(MongoObserver):
 
     def __init__(self, address: MongoAddress) -> None:
         self.address, database = address, address.database()
+        self._has_columns = False
         # After the file observer, whose output it reads.
         super().__init__(client=database.client, db_name=database.name, priority=0)
 
@@ -49,15 +43,21 @@ class Mirror(MongoObserver):
         self.runs.database.client.close()
 
     def _add_columns(self) -> None:
-        for (collection, name), column in _OMNIBOARD_COLUMNS.items():
-            self.runs.database[collection].replace_one({"_id": _fixed_id(name)}, column | {"name": name}, upsert=True)
+        for name, path in COLUMNS.items():
+            column = {"name": name, "config_path": path}
+            self.runs.database["omniboard.custom.columns"].replace_one({"_id": _fixed_id(name)}, column, upsert=True)
+        # Omniboard tells its two kinds of column apart by name alone.
+        self.runs.database["omniboard.metric.columns"].delete_many({"_id": {"$in": [*map(_fixed_id, COLUMNS)]}})
+        self._has_columns = True
 
     def push(self, run: StoredRun) -> bool:
         """Can be repeated, and raced by other processes, without making duplicates. False if it was deleted there."""
         ever_synced = self.runs.database.synced_runs
         if ever_synced.find_one({"_id": run.id}) and not self.runs.find_one({"meta.run_id": run.id}, {"_id": 1}):
             return False
-        entry, metrics = run.entry, run.json("metrics")
+        if not self._has_columns:
+            self._add_columns()
+        entry, metrics = run.entry, shown_metrics(run)
         printed = run.folder / "cout.txt"
         output = printed.read_text("utf-8", "replace") if printed.exists() else ""
         parent = self.runs.find_one({"meta.run_id": run.meta["parent"]}, {"_id": 1}) if run.meta["parent"] else None
@@ -68,7 +68,7 @@ class Mirror(MongoObserver):
             | {
                 "format": self.VERSION,
                 "status": run.status,
-                "meta": run.meta | {"parent_id": parent and parent["_id"]},
+                "meta": run.meta | {"parent_id": parent and parent["_id"], "shown": shown_scores(run.json("info"))},
                 "config": run.json("config"),
                 "info": run.json("info") | {"metrics": [{"name": n, "id": str(i)} for n, i in metric_ids.items()]},
                 "captured_out": output[-_MOST_OUTPUT_CHARACTERS:],
@@ -94,7 +94,6 @@ class Mirror(MongoObserver):
     def _number(self, run_id: str, document: dict[str, Any]) -> int:
         """Omniboard needs integer ids, so each database numbers the runs in the order that it meets them."""
         while not (known := self.runs.find_one({"meta.run_id": run_id}, {"_id": 1})):
-            self._add_columns()
             self.runs.create_index("meta.run_id", unique=True, sparse=True)
             self.runs.database.fs.chunks.create_index(["files_id", "n"], unique=True)
             last = self.runs.find_one({"_id": {"$type": "number"}}, {"_id": 1}, sort=[("_id", pymongo.DESCENDING)])

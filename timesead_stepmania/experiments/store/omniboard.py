@@ -30,42 +30,54 @@ _pass_over_once = functools.cache(pass_over)
 
 def serve(folder: Path, mongod: Path, omniboard: Path, runs: Path, *, port: int, mongo_port: int) -> None:
     """Until Ctrl-C. Runs are synced as they appear and change; the data stays in `folder`."""
-    (folder / "data").mkdir(mode=0o700, parents=True, exist_ok=True)
-    login = _login(folder / "data" / "login.json")
+    login = _login(folder)
     user = f"{quote_plus(login['user'])}:{quote_plus(login['password'])}"
     address = MongoAddress(f"mongodb://{user}@127.0.0.1:{mongo_port}/sacred?authSource=admin")
-    database: list[str | Path] = [
-        mongod,
-        "--dbpath",
-        folder / "data",
-        "--bind_ip",
-        "127.0.0.1",
-        "--port",
-        str(mongo_port),
-        "--nounixsocket",
-        "--auth",
-    ]
-    page: list[str | Path] = ["node", "--require", Path(__file__).with_suffix(".cjs"), omniboard]
-    environment = {"PORT": str(port), "MONGO_URI": address.url, "OMNIBOARD_LOGIN": ":".join(login.values())}
+    options = ["--bind_ip", "127.0.0.1", "--port", str(mongo_port), "--nounixsocket", "--auth"]
+    database: list[str | Path] = [mongod, "--dbpath", folder / "data", *options]
+    shown = (
+        f"the runs from {runs}, and new ones as they come. "
+        f"To log from another folder, set {URL_VARIABLE}='{address.url}'"
+    )
     try:
         with _server("MongoDB", database, folder, "Waiting for connections", {}) as (mongo, _):
             _create_first_user(mongo_port, login)
             address.require_writable()
             synced = _sync_changed(runs, address, {})
-            with _server("Omniboard", page, folder, r"listening on port (\d+)", environment) as (node, listening):
-                print(
-                    f"Omniboard: http://127.0.0.1:{listening[1]}/sacred\n"
-                    f"User: {login['user']}\nPassword: {login['password']}\n"
-                    f"It shows the runs from {runs}, and new ones as they come. "
-                    f"To log from another folder, set {URL_VARIABLE}='{address.url}'\nCtrl-C stops it.",
-                    flush=True,
-                )
+            with _page(folder, omniboard, address, port, shown) as node:
                 while mongo.poll() is None and node.poll() is None:
                     time.sleep(_SYNC_SECONDS)
                     synced = _sync_changed(runs, address, synced)
                 raise StepManiaError(f"A server stopped by itself. Its log is in {folder}.")
     except KeyboardInterrupt:
         print(f"\nStopped. The database stays in {folder / 'data'}.")
+
+
+def serve_outside(folder: Path, omniboard: Path, address: MongoAddress, *, port: int) -> None:
+    """Until Ctrl-C, for a database that is run elsewhere. Others may share it, so nothing is copied there unasked."""
+    shown = f"the runs in MongoDB at {address}. `timesead-stepmania sync` copies yours there."
+    try:
+        with _page(folder, omniboard, address, port, shown) as node:
+            node.wait()
+            raise StepManiaError(f"Omniboard stopped by itself. Its log is in {folder}.")
+    except KeyboardInterrupt:
+        print("\nStopped.")
+
+
+@contextmanager
+def _page(
+    folder: Path, omniboard: Path, address: MongoAddress, port: int, shown: str
+) -> Iterator[subprocess.Popen[bytes]]:
+    login = _login(folder)
+    command: list[str | Path] = ["node", "--require", Path(__file__).with_suffix(".cjs"), omniboard]
+    environment = {"PORT": str(port), "MONGO_URI": address.with_database(), "OMNIBOARD_LOGIN": ":".join(login.values())}
+    with _server("Omniboard", command, folder, r"listening on port (\d+)", environment) as (node, listening):
+        print(
+            f"Omniboard: http://127.0.0.1:{listening[1]}/sacred\nUser: {login['user']}\nPassword: {login['password']}\n"
+            f"It shows {shown}\nCtrl-C stops it.",
+            flush=True,
+        )
+        yield node
 
 
 def _sync_changed(folder: Path, address: MongoAddress, synced: dict[str, object]) -> dict[str, object]:
@@ -82,7 +94,9 @@ def _create_first_user(port: int, login: dict[str, str]) -> None:
         client.admin.command("createUser", login["user"], pwd=login["password"], roles=["root"])
 
 
-def _login(path: Path) -> dict[str, str]:
+def _login(folder: Path) -> dict[str, str]:
+    path = folder / "data" / "login.json"
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not path.exists():
         login = {"user": "stepmania", "password": secrets.token_hex(12), "secret": secrets.token_hex(16)}
         path.touch(mode=0o600)
