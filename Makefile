@@ -35,6 +35,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npx --yes @biomejs/biome@2.6.13 ci --error-on-warnings
 
 bench: install
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -51,7 +51,7 @@ def write_results(board: Board) -> None:
         {
             "name": entry.name,
             "settings": settings_key(entry.runs[0]),
-            "budget": entry.budget,
+            "budget": str(entry.budget),
             "values": {name: round(entry.values[name], 5) for name in (*COLUMNS, "vus_pr") if name in entry.values},
             "intervals": {name: np.round(ends, 4).tolist() for name, ends in entry.intervals.items()},
             "p_value": round(float(entry.p_value or 0), 5),
@@ -94,8 +94,7 @@ def main(names: list[str]) -> None:
         tables = [sm.benchmark(**study, **DATASETS[name]) for study in STUDIES]
         (board,) = leaderboards(select_runs([runs_folder() / run for table in tables for run in table.run.dropna()]))
         write_results(board)
-    if all((FOLDER / f"{name}-1.json").exists() for name in DATASETS):
-        print_tables()
+    print_tables()
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def test_runs_reports_and_manifests_do_not_need_the_function(demo, write, runs, 
     source.write_text("raise SystemExit")
     del sys.modules["mine"]
     succeed("report")
-    assert "Songs</h3>" in (runs / "report.html").read_text()
+    assert "Train-to-test shift" in (runs / "report.html").read_text()
     np.testing.assert_allclose(
         sm.load_run(run.folder).score_audio(demo / run.song_names[0] / "song.ogg"), run.scores[0]
     )

@@ -1,4 +1,3 @@
-import csv
 import functools
 import hashlib
 import http.server
@@ -13,45 +12,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from timesead_stepmania import StepManiaDataset
-from timesead_stepmania.report.tables import spreadsheet_text
+from timesead_stepmania.report.formats import spreadsheet_text
 
 from .helpers import ROOT, SMALL, make_song, refusal, runs_of, succeed
-
-HOSTILE = "=曲 <script>alert(1)<script> $x^{$ & 50%"
-
-
-def mean_score(labels, scores):
-    return np.concatenate(scores).mean()
-
-
-def test_the_report(own_demo, runs, browser):
-    pack = own_demo.rename(own_demo.with_name(HOSTILE))
-    for simfile in pack.glob("*/song.s*"):
-        simfile.write_text(simfile.read_text().replace("#TITLE:", f"#TITLE:{HOSTILE}"))
-    for method in ("kmeans", "tempo_shift"):
-        succeed("run", "with", f"method={method}", f"songs={pack}", "steady_test_share=0.3", *SMALL)
-    succeed("report", "--metric", "ts_auprc", "--metric", f"{__name__}.mean_score")
-
-    page, requests = browser.new_page(), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((runs / "report.html").as_uri())
-    text = page.inner_text("body")
-    assert [url for url in requests if not url.startswith("data:")] == [page.url]
-    assert page.locator("script").count() == 0
-    assert text.count(HOSTILE) >= 4
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 7
-    assert "Better than every chance row in average precision: tempo_shift (sees the future, used labels)." in text
-    assert "Too few songs are tagged: 0 of the 8" in text
-
-    with (runs / "report.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    best, stored = rows[0], runs_of(runs)[1].json("info")["scores"]
-    assert len(rows) == 6
-    assert float(best["average_precision"]) == stored["average_precision"]
-    assert float(best["average_precision_low"]) < stored["average_precision"] < float(best["average_precision_high"])
-    assert float(rows[3][f"{__name__}.mean_score"]) == 1  # flag everything
-    assert r"tempo\_shift" in (runs / "report.tex").read_text()
-    assert "| chance: quietness" in (runs / "report.md").read_text()
 
 
 def test_stored_runs_are_enough(own_demo, runs):

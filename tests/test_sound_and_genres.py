@@ -37,7 +37,7 @@ def test_dcase_folders(machines, runs, method):
     succeed("run", "with", f"method={method}", *dataset, "epochs=20", "threads=1")
     assert runs_of(runs)[0].json("info")["scores"]["song_auc"] > 0.95
     succeed("report")
-    assert (runs / "report.html").read_text().count("<td>fan id_02</td>") == 1
+    assert (runs / "report.html").read_text().count(">fan id_02</td>") == 1
 
 
 def test_a_clips_name_gives_its_labels(machines):
@@ -102,5 +102,5 @@ def test_genres_in_a_library(own_demo, runs):
     succeed("run", "with", f"songs={own_demo}", "threads=1")
     succeed("report")
     page = (runs / "report.html").read_text()
-    assert "<th>genre</th>" in page
+    assert "<button>genre</button>" in page
     assert "&lt;b&gt;steady" in page

@@ -5,6 +5,7 @@ from statistics import fmean, stdev
 import numpy as np
 import pandas
 import pytest
+from scipy.stats import ttest_rel
 from sklearn.metrics import roc_auc_score
 
 import timesead_stepmania as sm
@@ -19,9 +20,25 @@ def test_pairs_and_ranks_by_hand():
     figures = np.array([best, best - np.linspace(0.01, 0.08, 8), best])
     first, tie, last = paired.compare_pairs(figures)
     # Eight wins of eight have a two-sided p of 2 / 256, and the smallest of three is tripled.
-    assert first == (0, 1, pytest.approx(0.045), 8, 0, pytest.approx(3 * 2 / 256))
+    assert first == (0, 1, pytest.approx(0.045), 8, 0, pytest.approx(3 * 2 / 256), pytest.approx(2 / 256))
     assert (tie.p_value, last.wins, last.losses) == (1, 0, 8)
     assert paired.mean_ranks(figures).tolist() == [1.5, 3, 1.5]
+
+
+def test_a_resampled_gap_between_means_is_the_paired_t_test():
+    random = np.random.default_rng(0)
+    first, second = random.normal(size=12) + random.normal([[0.5], [0]], 0.5, (2, 12))
+    drawn = random.integers(12, size=(100_000, 12))
+    figures = {"first": first, "second": second, "same": second}
+    gaps = paired.compare_resampled(
+        {name: one.mean() for name, one in figures.items()},
+        {name: one[drawn].mean(axis=1) for name, one in figures.items()},
+        songs=12,
+    )
+    test = ttest_rel(first, second)
+    expected = (np.mean(first - second), *test.confidence_interval(), 3 * test.pvalue, test.pvalue)
+    assert gaps["first", "second"] == pytest.approx(expected, rel=0.04)
+    assert gaps["second", "same"] == (0, 0, 0, 1, 1)
 
 
 def test_copies_count_once_and_undefined_songs_not_at_all():

@@ -20,7 +20,8 @@ def require_known(kind: str, name: object, known: Iterable[str]) -> None:
         return
     nearest = get_close_matches(str(name), choices, n=1, cutoff=0.4)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise StepManiaError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices) or 'nothing'}.")
+    listed = ", ".join(choices[:60]) + (f" and {len(choices) - 60} more" if choices[60:] else "")
+    raise StepManiaError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed or 'nothing'}.")
 
 
 def require_positive(settings: Mapping[str, Any], *names: str, kind: Any = int) -> None:

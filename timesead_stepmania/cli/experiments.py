@@ -29,7 +29,7 @@ def run_sacred(name: str, arguments: Sequence[str]) -> None:
     module = import_module(f"..{home}", __package__)
     run = module.experiment.run_arguments(arguments)
     if name == "benchmark" and run and not run.unobserved:
-        from ..report.page import write_report
+        from ..report.writing import write_report
 
         print(f"Report: {write_report([run.folder], run.folder.parent / 'report.html')}")
 

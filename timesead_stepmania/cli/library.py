@@ -66,7 +66,7 @@ def _scan(options: argparse.Namespace) -> None:
 def _analyze(options: argparse.Namespace) -> None:
     corpus = open_library(options)
     from ..report.analysis import analyse
-    from ..report.page import write_analysis
+    from ..report.writing import write_analysis
     from ..storage import runs_folder
 
     analysis = analyse(corpus)

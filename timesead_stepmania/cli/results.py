@@ -16,6 +16,11 @@ def add_commands(commands: Any) -> None:
     report.add_argument(
         "--metric", action="append", default=[], metavar="NAME", help="add a column: one of ours, or module.function"
     )
+    report.add_argument(
+        "--columns", default="", metavar="NAMES", help="the leaderboard's, such as roc_auc,vus_pr, or all"
+    )
+    report.add_argument("--export", type=Path, metavar="DIR", help="write every table and figure there, as files")
+    report.add_argument("--song", action="append", default=[], metavar="NAME", help="export this song's figure too")
     report.set_defaults(handler=_report)
 
     sync = commands.add_parser("sync", help="copy stored runs into MongoDB")
@@ -26,16 +31,23 @@ def add_commands(commands: Any) -> None:
     omniboard = commands.add_parser("omniboard", help="browse the runs in a local Omniboard")
     omniboard.add_argument("--services", type=Path, metavar="DIR", help="default: STEPMANIA_SERVICES or .services")
     omniboard.add_argument("--port", type=int, default=9217)
-    omniboard.add_argument("--mongo-port", type=int, default=27217)
+    omniboard.add_argument("--mongo-port", type=int, help="default: 27217")
+    omniboard.add_argument("--outside", action="store_true", help="show the MongoDB in STEPMANIA_MONGO_URL instead")
     omniboard.add_argument("--install-only", action="store_true")
     omniboard.set_defaults(handler=_omniboard)
 
 
 def _report(options: argparse.Namespace) -> None:
-    from ..report.page import write_report
+    from ..experiments.layers import as_names
+    from ..report.writing import write_report
 
-    page = write_report(options.runs or [runs_folder()], options.out or runs_folder() / "report.html", options.metric)
-    print(f"The tables are beside it as .csv, .md, .tex, .pairs.csv and .changes.csv.\nReport: {page}")
+    paths, page = options.runs or [runs_folder()], options.out or runs_folder() / "report.html"
+    choices = {"columns": as_names(options.columns), "export": options.export, "songs": options.song}
+    page = write_report(paths, page, options.metric, **choices)
+    print("The leaderboards are beside it as .csv, .md and .tex, with .pairs.csv and .changes.csv.")
+    if options.export:
+        print(f"Every table and figure is in {options.export}.")
+    print(f"Report: {page}")
 
 
 def _sync(options: argparse.Namespace) -> None:
@@ -50,13 +62,25 @@ def _sync(options: argparse.Namespace) -> None:
     runs = select_runs(options.runs or [runs_folder()])
     count = sync(runs, address)
     print(f"MongoDB at {address} holds {'all' if count == len(runs) else f'{count} of the'} {len(runs)} runs.")
+    if count < len(runs):
+        print("The others are damaged, as named above, or were deleted from that database and so stay away.")
 
 
 def _omniboard(options: argparse.Namespace) -> None:
-    from ..experiments.store.omniboard import serve
+    from ..experiments.store.address import URL_VARIABLE, MongoAddress
+    from ..experiments.store.omniboard import serve, serve_outside
     from ..experiments.store.services import install_mongod, install_omniboard
 
     folder = (options.services or Path(os.environ.get("STEPMANIA_SERVICES") or ".services")).absolute()
-    omniboard, mongod = install_omniboard(folder), install_mongod(folder)
+    if not options.outside:
+        omniboard, mongod = install_omniboard(folder), install_mongod(folder)
+        if not options.install_only:
+            serve(folder, mongod, omniboard, runs_folder(), port=options.port, mongo_port=options.mongo_port or 27217)
+        return
+    if options.mongo_port or not os.environ.get(URL_VARIABLE):
+        raise StepManiaError(f"--outside takes the whole address from {URL_VARIABLE}: set it, and no --mongo-port.")
+    address = MongoAddress.parse(os.environ[URL_VARIABLE])
+    address.require_writable()
+    omniboard = install_omniboard(folder)
     if not options.install_only:
-        serve(folder, mongod, omniboard, runs_folder(), port=options.port, mongo_port=options.mongo_port)
+        serve_outside(folder, omniboard, address, port=options.port)

@@ -33,8 +33,7 @@ def reference_record(corpus: Corpus) -> dict[str, Any] | None:
 
 @functools.cache
 def _results(name: str) -> dict[str, Any]:
-    path = FOLDER / f"{name}.json"
-    return dict(json.loads(path.read_bytes())) if path.exists() else {"songs": [], "rows": []}
+    return dict(json.loads((FOLDER / f"{name}.json").read_bytes()))
 
 
 def reference_rows(record: Mapping[str, Any] | None) -> list[dict[str, Any]]:
@@ -43,6 +42,7 @@ def reference_rows(record: Mapping[str, Any] | None) -> list[dict[str, Any]]:
         return []
     results, rows = _results(record["results"]), []
     for row in results["rows"]:
+        row = row | {"name": f"{row['name']} [reference]"}
         aucs = dict(zip(results["songs"], row["by_song"], strict=True))
         by_song = {key: aucs[name] for key, name in record["names"].items() if aucs.get(name) is not None}
         if set(record["names"].values()) == aucs.keys():
@@ -55,7 +55,7 @@ def reference_rows(record: Mapping[str, Any] | None) -> list[dict[str, Any]]:
 
 def placing(record: Mapping[str, Any] | None, own: Mapping[str, Row]) -> str:
     """The `own` rows among the shipped ones, as a table; empty if none are shipped."""
-    if not (shipped := {f"{row['name']} [reference]": row["values"] for row in reference_rows(record)}):
+    if not (shipped := {row["name"]: row["values"] for row in reference_rows(record)}):
         return ""
     columns = [column for column in ("average_precision", "within_song_auc") if column in next(iter(shipped.values()))]
     rows = sorted({**own, **shipped}.items(), key=lambda row: -row[1][columns[0]])

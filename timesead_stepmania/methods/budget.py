@@ -1,7 +1,7 @@
 """Limits on training that bring the methods within reach of a laptop. Test frames are never thinned."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from ..errors import require_positive
 
 # The section and the setting that each limit caps.
 CAPPED = {"epochs": ("training", "epochs"), "mc_samples": ("detector_params", "num_mc_samples")}
+_NAMES = {"train_windows": "training windows", "epochs": "epochs", "mc_samples": "Monte Carlo samples"}
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,24 @@ class Budget:
         return cls(**{field.name: settings[field.name] for field in fields(cls)})
 
     def __str__(self) -> str:
-        names = ("training windows", "epochs", "Monte Carlo samples")
-        limits = [f"{value:,} {name}" for name, value in zip(names, vars(self).values(), strict=True) if value]
-        return f"at most {', '.join(limits)}" if limits else "none"
+        return _limits_text([self])
 
 
-def budgets_text(budgets: Mapping[str, Budget | str]) -> str:
+def _limits_text(budgets: Collection[Budget]) -> str:
+    values = {name: sorted({getattr(one, field) for one in budgets} - {None}) for field, name in _NAMES.items()}
+    limits = [f"{' or '.join(f'{value:,}' for value in found)} {name}" for name, found in values.items() if found]
+    return f"at most {', '.join(limits)}" if limits else "none"
+
+
+def budgets_summary(budgets: Collection[Budget | None]) -> str:
+    """Short enough for a caption, so without the methods' names. None stands for a budget that is not known."""
+    if len(set(budgets)) == 1:
+        return str(next(iter(budgets)) or "not known")
+    text = f"{_limits_text([*filter(None, budgets)])}, where a method has such a limit"
+    return text + ("; not known for scores made elsewhere" if None in budgets else "")
+
+
+def budgets_text(budgets: Mapping[str, Budget]) -> str:
     """Names the methods unless they all had the same."""
     methods = defaultdict(list)
     for name, budget in budgets.items():

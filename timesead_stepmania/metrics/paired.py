@@ -1,11 +1,11 @@
 """Methods against each other, song by song."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata, wilcoxon
+from scipy.stats import rankdata, t, wilcoxon
 
 from .resampling import holm
 
@@ -17,6 +17,17 @@ class Pair(NamedTuple):
     wins: int  # songs on which the first is ahead
     losses: int
     p_value: float
+    p_value_alone: float  # without the correction for the other pairs
+
+
+class Gap(NamedTuple):
+    """Between two methods, in a figure that pools the songs."""
+
+    difference: float
+    low: float  # the ends of its 95% interval
+    high: float
+    p_value: float
+    p_value_alone: float
 
 
 def by_group(figures: np.ndarray, groups: Sequence[str]) -> np.ndarray:
@@ -39,8 +50,24 @@ def compare_pairs(figures: np.ndarray) -> list[Pair]:
     """Wilcoxon's two-sided signed-rank test for every pair of rows, with Holm's correction over all the pairs."""
     indices = list(combinations(range(len(figures)), 2))
     gaps = [figures[first] - figures[second] for first, second in indices]
-    p_values = holm([float(wilcoxon(gap).pvalue) if gap.any() else 1.0 for gap in gaps])
+    alone = [float(wilcoxon(gap).pvalue) if gap.any() else 1.0 for gap in gaps]
     return [
-        Pair(*pair, float(gap.mean()), int(np.sum(gap > 0)), int(np.sum(gap < 0)), p_value)
-        for pair, gap, p_value in zip(indices, gaps, p_values, strict=True)
+        Pair(*pair, float(gap.mean()), int(np.sum(gap > 0)), int(np.sum(gap < 0)), *p_values)
+        for pair, gap, *p_values in zip(indices, gaps, holm(alone), alone, strict=True)
     ]
+
+
+def compare_resampled(
+    values: Mapping[str, float], draws: Mapping[str, np.ndarray], songs: int
+) -> dict[tuple[str, str], Gap]:
+    """A two-sided t-test for every pair, with Holm's correction. `draws` has each figure on the same resamples.
+
+    The resamples give only the standard error: a count of them could give no p small enough to survive many pairs.
+    """
+    pairs = list(combinations(values, 2))
+    gaps = np.array([values[first] - values[second] for first, second in pairs])
+    errors = np.array([np.std(draws[first] - draws[second]) for first, second in pairs]) * np.sqrt(songs / (songs - 1))
+    alone = (2 * t.sf(np.abs(gaps) / np.maximum(errors, 1e-9), songs - 1)).tolist()
+    reach = t.ppf(0.975, songs - 1) * errors
+    columns = zip(gaps.tolist(), (gaps - reach).tolist(), (gaps + reach).tolist(), holm(alone), alone, strict=True)
+    return {pair: Gap(*row) for pair, row in zip(pairs, columns, strict=True)}

@@ -82,9 +82,16 @@ def song_partial_auc(labels: Series, scores: Series) -> Result:
     return partial_auc(*song_scores(labels, scores))
 
 
+def auc_of_frames(frames: np.ndarray, sorted_normal: np.ndarray) -> float:
+    """How often one of these scores is above a normal one; a tie counts half. NaN if there are none of either."""
+    below = sum(np.searchsorted(sorted_normal, frames, side).sum() for side in ("left", "right"))
+    pairs = len(frames) * len(sorted_normal)
+    return float(below / 2 / pairs) if pairs else np.nan
+
+
 def auc_of_each(labels: Sequence[np.ndarray], scores: Sequence[np.ndarray]) -> np.ndarray:
     """NaN for a song whose frames are all normal or all anomalous."""
-    return np.array([auc(y, s)[0] if 0 < np.mean(y) < 1 else np.nan for y, s in zip(labels, scores, strict=True)])
+    return np.array([auc_of_frames(s[y == 1], np.sort(s[y == 0])) for y, s in zip(labels, scores, strict=True)])
 
 
 @documented

@@ -1,156 +1,106 @@
-"""The report's figures, as data URLs. Song titles stay in the page's captions, where the browser has the fonts."""
+"""The figures of a leaderboard."""
 
-import base64
-import io
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
-from scipy.cluster.hierarchy import dendrogram
 from sklearn.metrics import roc_curve
 
-from ..dataset.labelled_song import LabelledSong
-from ..experiments.figure import CURVES, draw_curve
+from ..experiments.figure import draw_curve
+from ..metrics.curves import CurveKind
 from ..metrics.per_song import MAX_FALSE_POSITIVE_RATE, song_scores
-from .analysis import POSITION_BINS, Analysis, Spread
-from .leaderboard import Board
+from .drawing import ANOMALY_COLOUR, legend_below, new_axes, short
+from .leaderboard import SIGNIFICANCE, Board, Entry
 
-ANOMALY_COLOUR = "#d62728"
-_MOST_CURVES = 10
-
-
-class _ShownInNotebooks(Figure):
-    """Jupyter draws plain figures only once pyplot is in use."""
-
-    def _repr_png_(self) -> bytes:
-        self.savefig(image := io.BytesIO(), format="png")
-        return image.getvalue()
+MOST_CURVES = 10  # each has a colour of its own
+MOST_RANKS = 25
 
 
-def new_figure(width: float, height: float) -> Figure:
-    return _ShownInNotebooks(figsize=(width, height), dpi=100, layout="constrained")
+def curves_figure(board: Board, kind: CurveKind) -> Figure:
+    figure, axes = new_axes()
+    for entry in board.methods[:MOST_CURVES]:
+        draw_curve(axes, board.songs.labels, entry.scores, kind, label=entry.name, linewidth=1.2)
+    for entry, dashes in zip(board.chance, (":", "-", "-.", "--"), strict=False):
+        style = {"color": "grey", "linestyle": dashes, "linewidth": 0.8}
+        draw_curve(axes, board.songs.labels, entry.scores, kind, label=entry.name, **style)
+    return legend_below(figure, axes)
 
 
-def data_url(figure: Figure, kind: str = "png") -> str:
-    for legend in figure.findobj(Legend):
-        for text in legend.get_texts():
-            text.set_parse_math(False)
-    image = io.BytesIO()
-    figure.savefig(image, format=kind)
-    return f"data:image/{kind};base64,{base64.b64encode(image.getvalue()).decode()}"
+def ranks_figure(board: Board) -> Figure:
+    """A critical-difference diagram, from the tests in the table of pairs."""
+    from pandas import DataFrame
+    from scikit_posthocs import critical_difference_diagram  # takes two seconds
+
+    rows = board.ranked
+    p_values = np.ones((len(rows), len(rows)))
+    for pair in board.pairs:
+        p_values[pair.first, pair.second] = p_values[pair.second, pair.first] = pair.p_value
+    best = sorted(range(len(rows)), key=lambda index: rows[index].values["mean_rank"])[:MOST_RANKS]
+    figure, axes = new_axes()
+    drawn = critical_difference_diagram(
+        {index: rows[index].values["mean_rank"] for index in best},
+        DataFrame(p_values).loc[best, best],
+        alpha=SIGNIFICANCE,
+        ax=axes,
+        left_only=True,
+        label_fmt_left="{label}",
+        label_props={"fontsize": 7},
+        elbow_props={"color": "#57606a", "linewidth": 0.6},
+        marker_props={"s": 8},
+        text_h_margin=0.1,
+    )
+    for label in drawn["labels"]:
+        row = rows[int(label.get_text())]
+        label.set(text=f"{short(row.name, 48)}  {row.values['mean_rank']:.1f}", color="black")
+    figure.set_figheight(0.5 - 0.13 * axes.get_ylim()[0])
+    return figure
 
 
-def curves_figure(board: Board) -> str:
-    figure = new_figure(12, 4)
-    for axes, (kind, title) in zip(figure.subplots(1, 2), CURVES.items(), strict=True):
-        for entry in board.methods[:_MOST_CURVES]:
-            draw_curve(axes, board.songs.labels, entry.scores, kind, label=entry.name)
-        for entry, dashes in zip(board.chance, (":", "-", "-.", "--"), strict=False):
-            style = {"color": "grey", "linestyle": dashes, "linewidth": 1}
-            draw_curve(axes, board.songs.labels, entry.scores, kind, label=entry.name, **style)
-        axes.set_title(title)
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
-    return data_url(figure)
+def song_roc_figure(board: Board) -> Figure:
+    figure, axes = new_axes()
+    for entry in sorted(board.methods, key=lambda entry: -entry.values["song_auc"])[:MOST_CURVES]:
+        axes.plot(*roc_curve(*song_scores(board.songs.labels, entry.scores))[:2], label=entry.name)
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.axvspan(0, MAX_FALSE_POSITIVE_RATE, color="grey", alpha=0.1)
+    axes.set(xlabel="false-positive rate (partial AUC shaded)", ylabel="true-positive rate")
+    return legend_below(figure, axes)
 
 
-def analysis_figure(analysis: Analysis) -> str:
-    figure = new_figure(12, 3)
-    positions, lengths, bands = figure.subplots(1, 3)
-    positions.stairs(analysis.positions, np.linspace(0, 1, POSITION_BINS + 1), fill=True, color=ANOMALY_COLOUR)
-    positions.set(title="Where anomalies lie", xlabel="position in the song", ylabel="anomalous frames")
-    seconds = analysis.lengths_seconds
-    lengths.hist(seconds, np.geomspace(seconds.min() / 1.5, seconds.max() * 1.5, 30).tolist(), color=ANOMALY_COLOUR)
-    lengths.set(title="How long they last", xlabel="seconds", ylabel="anomalies", xscale="log")
-    _draw_spreads(bands, analysis.normal, analysis.anomalous)
-    bands.set_title("Mean and deviation of each feature")
-    return data_url(figure)
+def song_scores_figure(board: Board, entry: Entry) -> Figure:
+    figure, axes = new_axes()
+    anomalous, means = song_scores(board.songs.labels, entry.scores)
+    kinds: dict[str, Any] = {"label": ["without an anomaly", "with one"], "color": ["grey", ANOMALY_COLOUR]}
+    axes.hist([means[~anomalous], means[anomalous]], 20, **kinds)
+    axes.set(xlabel="mean score", ylabel="songs or clips")
+    axes.legend()
+    return figure
 
 
-def shift_figure(songs: Sequence[tuple[str, float, LabelledSong]]) -> str:
-    figure = new_figure(12, 2.6)
-    panels = figure.subplots(1, len(songs), sharey=True, squeeze=False)[0]
-    for axes, letter, (kind, shift, song) in zip(panels, "abcd", songs, strict=False):
-        frames, labels = song.recording.features(song.features), song.labels()
-        _draw_spreads(axes, *((part.mean(axis=0), part.std(axis=0)) for part in (frames[labels == v] for v in (0, 1))))
-        axes.set_title(f"({letter}) {kind}: {shift:.2f}")
-    return data_url(figure)
-
-
-def song_scores_figure(board: Board) -> str:
-    """ROC curves for one score a song, and the best method's scores."""
-    figure = new_figure(12, 3.6)
-    roc, histogram = figure.subplots(1, 2)
-    methods = sorted(board.methods, key=lambda entry: -entry.values["song_auc"])[:_MOST_CURVES]
-    for entry in methods:
-        roc.plot(*roc_curve(*song_scores(board.songs.labels, entry.scores))[:2], label=entry.name)
-    roc.plot([0, 1], [0, 1], ":", color="grey")
-    roc.axvspan(0, MAX_FALSE_POSITIVE_RATE, color="grey", alpha=0.1)
-    roc.set(xlabel="false-positive rate (partial AUC shaded)", ylabel="true-positive rate")
-    roc.legend(loc="lower right", fontsize=8)
-    anomalous, means = song_scores(board.songs.labels, methods[0].scores)
-    kinds = {"label": ["without an anomaly", "with one"], "color": ["grey", ANOMALY_COLOUR]}
-    histogram.hist([means[~anomalous], means[anomalous]], 20, **kinds)
-    histogram.set(xlabel="mean score", ylabel="songs or clips")
-    histogram.legend(fontsize=8)
-    histogram.set_title(methods[0].name, parse_math=False)
-    return data_url(figure)
-
-
-def controlled_figure(board: Board, changes: Sequence[Mapping[str, Any]], hop_seconds: float) -> str:
+def controlled_figure(board: Board, changes: Sequence[Mapping[str, Any]], hop_seconds: float, by: str) -> Figure:
     """The share of the changed frames that each method flags when it flags 1% of the others."""
-    figure = new_figure(12, 3.6)
-    panels = dict(zip(("ratio", "seconds"), figure.subplots(1, 2, sharey=True), strict=True))
+    figure, axes = new_axes()
     labels, place = board.songs.labels, {key: index for index, key in enumerate(board.songs.keys)}
-    for entry in board.methods[:_MOST_CURVES]:
+    for entry in board.methods[:MOST_CURVES]:
         threshold = np.quantile(np.concatenate(entry.scores)[np.concatenate(labels) == 0], 0.99)
-        for name, axes in panels.items():
-            flags: dict[float, list[bool]] = defaultdict(list)
-            for change in changes:
-                song, first = place[change["key"]], int(change["start_seconds"] / hop_seconds)
-                span = slice(first, first + int(change["seconds"] / hop_seconds) + 1)
-                flags[change[name]] += (entry.scores[song][span][labels[song][span] == 1] > threshold).tolist()
-            values = sorted(value for value in flags if flags[value])
-            axes.plot([f"{value:g}" for value in values], [np.mean(flags[v]) for v in values], "o-", label=entry.name)
-    panels["ratio"].set(xlabel="tempo ratio", ylabel="found at 1% false alarms", ylim=(0, 1.02))
-    panels["seconds"].set(xlabel="length in seconds")
-    panels["seconds"].legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
-    return data_url(figure)
+        flags: dict[float, list[bool]] = defaultdict(list)
+        for change in changes:
+            song, first = place[change["key"]], int(change["start_seconds"] / hop_seconds)
+            span = slice(first, first + int(change["seconds"] / hop_seconds) + 1)
+            flags[change[by]] += (entry.scores[song][span][labels[song][span] == 1] > threshold).tolist()
+        values = sorted(value for value in flags if flags[value])
+        axes.plot([f"{value:g}" for value in values], [np.mean(flags[v]) for v in values], "o-", label=entry.name)
+    axes.set(xlabel=by, ylabel="found at 1% false alarms", ylim=(0, 1.02))
+    return legend_below(figure, axes)
 
 
-def onsets_figure(per_song: Mapping[str, Sequence[Mapping[str, float]]]) -> str:
-    figure = new_figure(12, 2.8)
-    names = ["f_measure", "precision", "recall"]
-    for axes, (method, songs) in zip(figure.subplots(1, 2, sharey=True), per_song.items(), strict=True):
-        axes.hist([[song[name] for song in songs] for name in names], 20, (0, 1), label=names)
-        axes.set(title=method, ylabel="songs")
-        axes.legend(fontsize=8)
-    return data_url(figure)
-
-
-def genres_figure(fusion: Mapping[str, Any], cut: float) -> str:
-    """Genres go by their number in the page's list."""
-    figure = new_figure(12, 3.6)
-    confusion, tree = figure.subplots(1, 2)
-    figure.colorbar(confusion.imshow(fusion["confusion"], cmap="Greys", vmin=0, vmax=1))
-    confusion.set(xlabel="predicted genre", ylabel="true genre")
-    confusion.locator_params(integer=True)
-    dendrogram(np.array(fusion["tree"]), color_threshold=cut, ax=tree)
-    tree.axhline(cut, color="grey", linestyle=":")
-    tree.set(xlabel="genre", ylabel="cosine distance")
-    return data_url(figure)
-
-
-def _draw_spreads(axes: Axes, *spreads: Spread) -> None:
-    for (mean, deviation), name, colour in zip(
-        spreads, ("normal", "anomalous"), ("black", ANOMALY_COLOUR), strict=True
-    ):
-        axes.plot(mean, color=colour, label=name, marker="." if len(mean) < 20 else None)
-        axes.fill_between(
-            np.arange(len(mean)), mean - deviation, mean + deviation, color=colour, alpha=0.15, linewidth=0
-        )
-    axes.set_xlabel("feature (mel band)")
-    axes.legend(fontsize=8, frameon=False)
+def loss_figure(losses: Mapping[str, Mapping[str, Any]]) -> Figure:
+    """`losses` has each curve's points as sacred logs them, one for each epoch."""
+    figure, axes = new_axes(2.0)
+    for name, points in losses.items():
+        values, style = points["values"], "--" if "val" in name else "-"
+        axes.plot(range(1, len(values) + 1), values, style, marker="." if len(values) < 30 else "", label=name)
+    axes.set(xlabel="epoch", ylabel="loss")
+    axes.locator_params("x", integer=True)
+    return legend_below(figure, axes)

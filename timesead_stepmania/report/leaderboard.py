@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from .. import metrics
 from ..dataset.changes import ASPECTS
@@ -18,12 +21,14 @@ from ..experiments.store.stored import StoredRun
 from ..experiments.table import mean_and_deviation
 from ..methods.budget import Budget
 from ..metrics import paired, resampling
-from ..metrics.per_song import auc_of_each
+from ..metrics.per_song import auc_of_each, auc_of_frames
 from ..objects import load_named
 from . import naming
 
 SIGNIFICANCE = 0.05
 FEWEST_SONGS_TO_RESAMPLE = 5
+
+_MOST_THREADS = 8  # each holds a few copies of a run's scores
 
 
 @dataclass
@@ -58,16 +63,16 @@ class Entry:
         return self.p_value is not None and self.p_value < SIGNIFICANCE
 
     @property
-    def budget(self) -> str:
-        assert self.run is not None
-        config = self.run.json("config")
-        return "not known" if config["method"] == "outside" else str(Budget.among(config))
+    def budget(self) -> Budget | None:
+        """Not known for scores that were made elsewhere."""
+        config = self.runs[0].json("config")
+        return None if config["method"] == "outside" else Budget.among(config)
 
     @property
     def cost(self) -> dict[str, Any]:
         costs = [run.json("info")["cost"] for run in self.runs]
         means = {name: (max if name == "peak_mib" else fmean)(cost[name] for cost in costs) for name in costs[0]}
-        return means | {"budget": self.budget}
+        return means | {"budget": str(self.budget or "not known")}
 
 
 @dataclass
@@ -78,7 +83,13 @@ class Board:
     methods: list[Entry]  # best first
     chance: list[Entry]
     references: list[Entry] = field(default_factory=list)
-    pairs: list[paired.Pair] = field(default_factory=list)  # of the `ranked` rows
+    pairs: list[paired.Pair] = field(default_factory=list)  # of the `ranked` rows, in the AUC within each song
+    precision_gaps: dict[tuple[str, str], paired.Gap] = field(default_factory=dict)  # of the methods, by their names
+    asked_for: Sequence[str] = ()  # further metrics
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.methods[0].values if not name.endswith(("_threshold", "_deviation"))]
 
     @property
     def ranked(self) -> list[Entry]:
@@ -111,16 +122,15 @@ class Board:
             if not self.songs.labels[place[one["key"]]].all()
         ]
 
-        def aucs(change: dict[str, Any]) -> list[float]:
-            song = place[change["key"]]
-            labels = self.songs.labels[song]
-            kept = labels == 0
-            kept[change["first"] : change["end"]] = True
-            return [
-                fmean(metrics.auc(labels[kept], one[song][kept])[0] for one in entry.repeats) for entry in self.entries
-            ]
+        def aucs(entry: Entry) -> np.ndarray:
+            by_seed = []
+            for scores in entry.repeats:
+                normal = [np.sort(song[labels == 0]) for song, labels in zip(scores, self.songs.labels, strict=True)]
+                spans = ((place[one["key"]], slice(one["first"], one["end"])) for one in changes)
+                by_seed.append([auc_of_frames(scores[song][span], normal[song]) for song, span in spans])
+            return np.asarray(np.mean(by_seed, axis=0))
 
-        figures = np.array([*map(aucs, changes)])
+        figures = np.transpose(_on_all_cores(aucs, self.entries))
         return {
             aspect: [
                 {"name": name, "changes": sum(chosen), "scores": figures[chosen].mean(axis=0).tolist()}
@@ -135,15 +145,23 @@ class Board:
         members = defaultdict(list)
         for index, part in enumerate(parts):
             members[part].append(index)
-        rows = []
-        for part, indices in sorted(members.items(), key=lambda item: (-len(item[1]), item[0])):
-            labels = [self.songs.labels[index] for index in indices]
+
+        def row(part: str) -> dict[str, Any]:
+            indices = members[part]
+            share = np.concatenate([self.songs.labels[index] for index in indices]).mean()
             try:
                 values: list[Any] = [fmean(entry.measure(metric, self.songs, indices)) for entry in self.entries]
             except StepManiaError:  # one class only
                 values = [None] * len(self.entries)
-            rows.append({"name": part, "songs": len(indices), "share": np.concatenate(labels).mean(), "scores": values})
-        return rows
+            return {"name": part, "songs": len(indices), "share": share, "scores": values}
+
+        return _on_all_cores(row, sorted(members, key=lambda part: (-len(members[part]), part)))
+
+
+def _on_all_cores(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """Threads will do, since the time goes to sorting and to compiled code."""
+    with threadpool_limits(1), ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as pool:
+        return [*pool.map(function, items)]
 
 
 def leaderboards(runs: Sequence[StoredRun], extra_metrics: Sequence[str] = ()) -> list[Board]:
@@ -151,18 +169,16 @@ def leaderboards(runs: Sequence[StoredRun], extra_metrics: Sequence[str] = ()) -
 
     Grid points are left out: picking the best of them by its test score would not be honest tuning.
     """
-    columns = {"vus_pr": metrics.vus_pr} | {name: _find_metric(name) for name in extra_metrics}
+    extra = {name: _find_metric(name) for name in extra_metrics}
     by_dataset = defaultdict(list)
     for run in reversed(runs):
         if run.meta["kind"] == "run" and run.status == "COMPLETED" and not run.meta.get("grid_point"):
             by_dataset[naming.dataset_key(run)].append(run)
     titles = naming.board_titles([alike[0] for alike in by_dataset.values()])
-    return [
-        _board(title, naming.rows(alike), columns) for title, alike in zip(titles, by_dataset.values(), strict=True)
-    ]
+    return [_board(title, naming.rows(alike), extra) for title, alike in zip(titles, by_dataset.values(), strict=True)]
 
 
-def _board(title: str, rows: dict[str, list[StoredRun]], columns: dict[str, Callable[..., Any]]) -> Board:
+def _board(title: str, rows: dict[str, list[StoredRun]], extra: dict[str, Callable[..., Any]]) -> Board:
     newest = max((run for runs in rows.values() for run in runs), key=lambda run: run.entry["start_time"])
     songs, values = Scores.read(newest.folder).in_key_order(), newest.json("info")["chance"]
     methods = [
@@ -175,18 +191,20 @@ def _board(title: str, rows: dict[str, list[StoredRun]], columns: dict[str, Call
         for name, runs in reversed(rows.items())
     ]
     chance = [Entry(f"chance: {name}", [scores], values[name]) for name, scores in songs.chance().items()]
-    board = Board(title, newest, songs, methods, chance)
+    board = Board(title, newest, songs, methods, chance, asked_for=list(extra))
     methods.sort(key=lambda entry: -entry.values[board.ranked_by])
     # Each machine has its own scale of scores, so their frames are never pooled.
     packs = songs.packs if board.is_by_machine else [""] * len(songs.packs)
     parts = [[index for index, pack in enumerate(packs) if pack == name] for name in set(packs)]
-    for entry in board.entries:
+
+    def by_seed_of(metric: Callable[..., Any], entry: Entry) -> np.ndarray:
+        return np.asarray(np.mean([entry.measure(metric, songs, part) for part in parts], axis=0))
+
+    volumes = _on_all_cores(partial(by_seed_of, metrics.vus_pr), board.entries)
+    for entry, volume in zip(board.entries, volumes, strict=True):
         each = np.array([auc_of_each(songs.labels, scores) for scores in entry.repeats])
         entry.by_song = each.mean(axis=0)
-        by_seed = {
-            name: np.mean([entry.measure(metric, songs, part) for part in parts], axis=0)
-            for name, metric in columns.items()
-        }
+        by_seed = {"vus_pr": volume} | {name: by_seed_of(metric, entry) for name, metric in extra.items()}
         if not np.isnan(each).all():  # runs of version 1 did not store it
             by_seed["within_song_auc"] = np.nanmean(each, axis=1)
         entry.values |= mean_and_deviation(
@@ -195,7 +213,7 @@ def _board(title: str, rows: dict[str, list[StoredRun]], columns: dict[str, Call
     board.references = _references(board)
     changing = {group for group, labels in zip(songs.groups, songs.labels, strict=True) if labels.any()}
     if not board.is_by_machine and len(changing) >= FEWEST_SONGS_TO_RESAMPLE:
-        _add_uncertainty(songs, methods, chance)
+        _add_uncertainty(board, len(changing))
     _add_ranks(board)
     return board
 
@@ -205,7 +223,7 @@ def _references(board: Board) -> list[Entry]:
     own = {naming.settings_key(run) for entry in board.methods for run in entry.runs}
     return [
         Entry(
-            f"{row['name']} [reference]",
+            row["name"],
             [],
             dict(row["values"]),
             intervals={name: (low, high) for name, (low, high) in row.get("intervals", {}).items()},
@@ -217,10 +235,14 @@ def _references(board: Board) -> list[Entry]:
     ]
 
 
-def _add_uncertainty(songs: Scores, methods: list[Entry], chance: list[Entry]) -> None:
+def _add_uncertainty(board: Board, changing_songs: int) -> None:
+    songs, methods, chance = board.songs, board.methods, board.chance
     counts, precision = resampling.draw_songs(songs.groups, songs.labels), {}
-    for entry in methods + chance:
-        repeats = [vars(resampling.resample(songs.labels, scores, counts)) for scores in entry.repeats]
+
+    def resampled(entry: Entry) -> list[dict[str, np.ndarray]]:
+        return [vars(resampling.resample(songs.labels, scores, counts)) for scores in entry.repeats]
+
+    for entry, repeats in zip(board.entries, _on_all_cores(resampled, board.entries), strict=True):
         draws = {name: np.mean([repeat[name] for repeat in repeats], axis=0) for name in repeats[0]}
         if (has_auc := ~np.isnan(entry.by_song)).sum() >= FEWEST_SONGS_TO_RESAMPLE:
             drawn = counts[counts @ has_auc > 0][:, has_auc]
@@ -231,6 +253,8 @@ def _add_uncertainty(songs: Scores, methods: list[Entry], chance: list[Entry]) -
     p_values = [resampling.p_value_above(precision[entry.name], rivals) for entry in methods]
     for entry, p_value in zip(methods, resampling.holm(p_values), strict=True):
         entry.p_value = p_value
+    values = {entry.name: entry.values["average_precision"] for entry in board.ranked if entry.run}
+    board.precision_gaps = paired.compare_resampled(values, precision, changing_songs)
 
 
 def _add_ranks(board: Board) -> None:

@@ -16,10 +16,8 @@ from ..experiments.scores import Scores
 from ..experiments.store.stored import StoredRun
 from ..features import FeatureName, feature_set
 from ..features.declaration import FRAME_RATE
-from ..metrics import average_precision
 from ..tempo.pulse import TEMPOGRAM_BPMS, beat_times, onset_envelope, pulse_curve, tempogram
-from .figures import ANOMALY_COLOUR, new_figure
-from .leaderboard import Board
+from .drawing import ANOMALY_COLOUR, new_figure
 
 _MOST_SECONDS = 600
 _MOST_METHODS = 6
@@ -49,15 +47,6 @@ def reopen(run: StoredRun) -> Corpus:
         raise StepManiaError("The songs have changed since these runs.")
     tested = {song.name for song in test}
     return replace(corpus, train=[song for song in corpus.train if song.name not in tested], test=test)
-
-
-def songs_to_show(board: Board) -> dict[int, str]:
-    """The best method's best, median and worst songs, so that the views flatter nobody."""
-    songs = enumerate(zip(board.songs.labels, board.methods[0].scores, strict=True))
-    gains = {index: average_precision(y, s)[0] - y.mean() for index, (y, s) in songs if 0 < y.mean() < 1}
-    order = sorted(gains, key=gains.__getitem__)
-    places = {"best": -1, "median": len(order) // 2, "worst": 0} if order else {}
-    return {order[place]: f"the {kind} song of {board.methods[0].name}" for kind, place in places.items()}
 
 
 def song_figure(song: LabelledSong, scores: Mapping[str, np.ndarray]) -> Figure:
