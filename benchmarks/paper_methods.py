@@ -87,7 +87,7 @@ def timer(train_windows: int, test_songs: int) -> Callable[..., float]:
         print(f"  {name}", file=sys.stderr)
         spec = resolve([Layer({"method": name, "train_windows": train_windows, "device": device, **paper[name]})])
         recipe = StockRecipe(spec.method) if stock else spec.recipe()
-        recipe.configure(spec.sections, train_windows, spec.seed, spec.device)
+        recipe.configure(spec.sections, spec.budget, spec.seed, spec.device)
         with quietly():
             return best_of(repeats, functools.partial(work, recipe))
 

@@ -1,8 +1,8 @@
-"""Make the reference results that ship with the package, and print their tables for docs/open-edition.md.
+"""Make the reference results that ship with the package.
 
-    python -m benchmarks.references [open] [corpus]
+    python -m benchmarks.references [open] [corpus] [open-zoo] [corpus-zoo]
 
-Use an empty STEPMANIA_RUNS. It resumes. `corpus` needs STEPMANIA_CORPUS, with Songs/ and sources.tsv.
+Use an empty STEPMANIA_RUNS. It resumes. The corpus needs STEPMANIA_CORPUS, with Songs/ and sources.tsv.
 """
 
 import csv
@@ -17,10 +17,10 @@ from tabulate import tabulate
 import timesead_stepmania as sm
 from timesead_stepmania.dataset.corpus import open_corpus
 from timesead_stepmania.dataset.settings import REFERENCE_MANIFEST, DatasetSettings
-from timesead_stepmania.experiments.reference import FOLDER, FORMAT_VERSION
+from timesead_stepmania.experiments.reference import FOLDER, FORMAT_VERSION, results_file
 from timesead_stepmania.experiments.store.stored import select_runs
 from timesead_stepmania.experiments.table import COLUMNS
-from timesead_stepmania.report.leaderboard import Board, leaderboards
+from timesead_stepmania.report.leaderboard import Board, Entry, leaderboards
 from timesead_stepmania.report.naming import settings_key
 from timesead_stepmania.storage import runs_folder
 
@@ -33,6 +33,7 @@ STUDIES = [
     {"methods": "kmeans,iforest", "features": "rhythm"},
     {"presets": "paper"},
 ]
+ZOOS = {"open": {"features": "flux"}, "corpus": {}}
 
 
 def write_manifest() -> None:
@@ -52,15 +53,24 @@ def write_results(board: Board) -> None:
             "name": entry.name,
             "settings": settings_key(entry.runs[0]),
             "budget": str(entry.budget),
-            "values": {name: round(entry.values[name], 5) for name in (*COLUMNS, "vus_pr") if name in entry.values},
-            "intervals": {name: np.round(ends, 4).tolist() for name, ends in entry.intervals.items()},
+            "cost": {name: round(entry.cost[name], 1) for name in ("train_seconds", "score_seconds", "peak_mib")},
+            **figures(entry),
             "p_value": round(float(entry.p_value or 0), 5),
             "by_song": [None if np.isnan(auc) else round(auc, 4) for auc in entry.by_song.tolist()],
         }
         for entry in board.methods
     ]
     songs = [reference["names"][key] for key in board.songs.keys]
-    write(f"{reference['results']}.json", {"format_version": FORMAT_VERSION, "songs": songs, "rows": rows}, "rows")
+    chance = [{"name": entry.name, **figures(entry)} for entry in board.chance]
+    record = {"format_version": FORMAT_VERSION, "songs": songs, "chance": chance, "rows": rows}
+    write(results_file(reference["results"], board.songs.score_every).name, record, "rows")
+
+
+def figures(entry: Entry) -> dict[str, Any]:
+    return {
+        "values": {name: round(entry.values[name], 5) for name in (*COLUMNS, "vus_pr") if name in entry.values},
+        "intervals": {name: np.round(ends, 4).tolist() for name, ends in entry.intervals.items()},
+    }
 
 
 def write(name: str, record: dict[str, Any], listed: str) -> None:
@@ -89,9 +99,11 @@ def print_tables() -> None:
 
 def main(names: list[str]) -> None:
     for name in names:
+        dataset, _, zoo = name.partition("-")
         if name == "corpus":
             write_manifest()
-        tables = [sm.benchmark(**study, **DATASETS[name]) for study in STUDIES]
+        studies = [{"presets": "zoo", "methods": "all", **ZOOS[dataset]}] if zoo else STUDIES
+        tables = [sm.benchmark(**study, **DATASETS[dataset]) for study in studies]
         (board,) = leaderboards(select_runs([runs_folder() / run for table in tables for run in table.run.dropna()]))
         write_results(board)
     print_tables()

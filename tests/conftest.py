@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from timesead_stepmania.compiled import import_numba
+from timesead_stepmania.processes import tune_own_process
 from timesead_stepmania.songs.synthetic import write_demo_pack
 
 from .helpers import SHARED, Mongod, find_mongod, require
@@ -16,6 +17,7 @@ from .helpers import SHARED, Mongod, find_mongod, require
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+tune_own_process()
 # Compiled code is worth keeping between test runs; features are not.
 import_numba()
 os.environ.pop("STEPMANIA_MONGO_URL", None)
@@ -34,6 +36,13 @@ def runs(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("runs")
     monkeypatch.setenv("STEPMANIA_RUNS", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def few_pictures(request, monkeypatch):
+    """They take most of a small report's time."""
+    if not request.node.get_closest_marker("pictures"):
+        monkeypatch.setattr("timesead_stepmania.report.page._MOST_PICTURES", 0)
 
 
 @pytest.fixture

@@ -42,3 +42,10 @@ def test_a_benchmark_runs_on_the_card_and_says_so(demo, runs):
         assert (run.json("config")["device"], "card" in run.json("info")) == ("cuda" if on_card else "cpu", on_card)
         loaded = sm.load_run(run.folder)
         assert np.isfinite(loaded.score_audio(demo / "Speeds Up" / "song.ogg")).all()
+
+
+def test_fitting_on_each_song_and_thinning_run_on_the_card(demo):
+    run = sm.run("tcn_prediction_munir", demo, presets="each_song", score_every=4, device="cuda")
+    on_cpu = sm.run("tcn_prediction_munir", demo, presets="each_song", score_every=4)
+    assert run.config["device"] == "cuda"
+    assert run.metrics["within_song_auc"] == pytest.approx(on_cpu.metrics["within_song_auc"], abs=0.05)

@@ -64,7 +64,7 @@ def test_machines_that_each_give_1_give_1(tmp_path, runs, monkeypatch):
         run.score_audio(tmp_path / "fan/test/normal_id_01_0000.wav")
 
     succeed("report")
-    assert ">fan id_02</td><td>1.000</td><td>1.000</td>" in (runs / "report.html").read_text()
+    assert "fan id_021.0001.000" in re.sub("<[^>]*>", "", (runs / "report.html").read_text())
     assert float(next(csv.DictReader((runs / "report.csv").read_text().splitlines()))["vus_pr"]) == pytest.approx(1)
 
 

@@ -108,7 +108,7 @@ def test_runs_at_the_same_time_are_spread_over_the_cards(monkeypatch):
     together = Barrier(4, timeout=20)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(workers, "run_isolated", lambda job, is_stopped, card=None: (together.wait(), card)[1])
-    with workers.workers({"scheduler": None, "workers": 4}) as submit:
+    with workers.workers({"scheduler": None, "workers": 4}) as (submit, _):
         for devices, cards in ((["cuda"] * 4, "0 0 1 1"), (["cuda", "cpu", "cuda:1", "cuda"], "0 1 None None")):
             done = wait([submit(SimpleNamespace(device=device)) for device in devices]).done
             assert sorted(str(future.result()) for future in done) == cards.split()

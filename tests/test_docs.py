@@ -70,7 +70,7 @@ def test_a_page_can_be_followed(reader, page, rows):
         elif language == "python":
             exec(code, {})
         for command in commands(code):
-            succeed(*command)
+            succeed(*command, *(["train_windows=300"] if command[0] in ("run", "benchmark", "grid-search") else []))
     succeed("report")
     table = Path("runs/report.csv").read_text()
     assert [row for row in rows if row not in table] == []
@@ -156,6 +156,7 @@ def test_a_wheel_from_a_copy_without_links_has_the_data_files(tmp_path):
     }
 
 
+@pytest.mark.pictures
 def test_the_demo(tmp_path, runs):
     output = succeed("demo", "--songs", tmp_path).out
     assert output.count("labels on synthetic songs") == 2

@@ -265,7 +265,10 @@ def test_our_dataset_in_timeseads_own_grid_search(demo, tmp_path):
     settings = [f"{side}.ds_args.path={demo}" for side in ("dataset", "training_param_updates.dataset")]
     file = SHIPPED / "presets/stock_timesead.yml"
     command = [sys.executable, "-m", "timesead_experiments.grid_search", "with", file, *settings, "params.test_folds=2"]
+    # It starts a new Python for each step, and their collectors would spend a third of the time on the imports.
+    (tmp_path / "sitecustomize.py").write_text("import atexit, gc; gc.disable(); atexit.register(gc.freeze)")
     environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)]),
         "LOG_DIRECTORY": str(tmp_path),
         "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1",
         "TMPDIR": str(tmp_path),

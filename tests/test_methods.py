@@ -65,6 +65,11 @@ def test_contract(name):
     if name not in SAMPLERS:
         in_other_batches = replace(recipe.scoring, batch_size=7).score(detector, song)
         np.testing.assert_allclose(in_other_batches, first, atol=0.02 * first.std() + 1e-6)
+        # Frames 119, 124 and 129 are scored, and lie past all but the longest windows.
+        sparse, tolerance = replace(recipe.scoring, every=5).score(detector, song), 0.02 * first.std() + 1e-6
+        if not METHODS[name].batch_moves_scores:
+            np.testing.assert_allclose(sparse[119:130:5], first[119:130:5], atol=tolerance)
+        assert len(set(sparse[117:122])) == 1
     windows = recipe.parts(TrainingData(series([520, 530], features), "ab"))[0].sink_transform
     assert (window_step(windows) is None) == (recipe.train_windows is None)
     stored = dump_model(detector)

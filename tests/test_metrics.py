@@ -1,4 +1,6 @@
 import inspect
+import subprocess
+import sys
 from itertools import groupby
 
 import numpy as np
@@ -141,9 +143,22 @@ def test_a_resample_equals_the_metric_on_the_repeated_songs():
     found = resampling.resample(labels, scores, counts)
     for index, row in enumerate(counts.astype(int)):
         repeated = [[songs[song] for song in np.repeat(range(6), row)] for songs in (labels, scores)]
-        assert found.average_precision[index] == pytest.approx(metrics.average_precision(*repeated)[0], abs=0.003)
-        assert found.adjusted_f1[index] == pytest.approx(metrics.best_ts_f1_score(*repeated)[0], abs=0.003)
+        assert found["average_precision"][index] == pytest.approx(metrics.average_precision(*repeated)[0], abs=0.003)
+        assert found["adjusted_f1"][index] == pytest.approx(metrics.best_ts_f1_score(*repeated)[0], abs=0.003)
 
 
 def test_holm():
     assert resampling.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_threads_may_make_the_first_call_together():
+    script = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from timesead_stepmania.compiled import import_numba
+from timesead_stepmania.metrics import best_ts_f1_score
+import_numba()
+sys.setswitchinterval(1e-5)
+print(set(ThreadPoolExecutor(8).map(lambda _: best_ts_f1_score([0, 1, 1], [0.0, 1, 1])[0], range(8))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60).strip() == b"{1.0}"

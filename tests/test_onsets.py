@@ -105,6 +105,7 @@ def test_the_stack_is_ridge_regression_with_the_first_curve_as_bias():
 
 
 @pytest.mark.parametrize("preset", ["onsets_cnn", "onsets_esn"])
+@pytest.mark.pictures
 def test_a_network_learns_which_onsets_are_stepped_on(demo, runs, preset):
     succeed("onsets", "with", preset, f"songs={demo}", *QUICK, *SIZES[preset])
     (run,) = runs_of(runs, "onsets")

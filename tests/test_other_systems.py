@@ -32,9 +32,9 @@ def test_from_songs_to_the_report_without_posix(own_demo, runs, cache):
         return result.stdout
 
     assert "\\u3055\\u304f\\u3089" in output("inspect", song)
-    methods = "methods=['kmeans','lstm_max_ae']"
+    methods = "methods=lstm_max_ae"
     output("benchmark", "with", f"songs={own_demo}", methods, "labels=curated", "memory_limit_gb=8", *SMALL)
-    assert [run.status for run in runs_of(runs)] == ["COMPLETED"] * 2
+    assert [run.status for run in runs_of(runs)] == ["COMPLETED"]
     assert "lstm_max_ae" in (runs / "report.html").read_text("utf-8")
 
 

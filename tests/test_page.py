@@ -14,6 +14,7 @@ from hypothesis import given, strategies
 from sklearn.metrics import roc_auc_score
 
 import timesead_stepmania as sm
+from timesead_stepmania.report import contents
 from timesead_stepmania.report import page as pages
 from timesead_stepmania.report.blocks import Column, Table, cell_of
 from timesead_stepmania.report.formats import table_texts
@@ -21,6 +22,8 @@ from timesead_stepmania.report.formats import table_texts
 from .helpers import ROOT, refusal, succeed, wait_for
 
 HOSTILE = "=曲 <b>alert(1)<script> $x^{$ & 50% #1 é"
+pytestmark = pytest.mark.pictures
+
 TEMPO = "tempo_shift (sees the future, used labels)"
 
 
@@ -166,13 +169,19 @@ def test_a_moved_page_fits_a_phone_and_paper_and_says_why_it_is_silent(report, b
 
 def test_a_page_with_little_room_says_what_it_left_out(report, browser, tmp_path, monkeypatch):
     monkeypatch.setattr(pages, "_ROOM_FOR_VIEWS", 6000)
+    monkeypatch.setattr(contents, "MOST_SCORES", 7 * sum(map(len, report[1][0].labels)) / 2.5)
     monkeypatch.setattr(pages, "_MOST_CELLS", 300)
     monkeypatch.setattr(pages, "_MOST_PICTURES", 2)
-    succeed("report", report[0] / "runs", "--out", tmp_path / "small.html", "--columns", "roc_auc,vus_pr")
+    succeed("report", report[0] / "runs", "--out", tmp_path / "small.html", "--columns", "roc_auc,adjusted_f1")
     text = opened(browser, tmp_path / "small.html").inner_text("body")
     for words in ("highest score of 16 frames", "of the 8 songs have a view", "more rows are left", "figures are left"):
         assert words in text
-    assert "| method | ROC AUC | VUS-PR |" in (tmp_path / "small.md").read_text()
+    assert "| method | adjusted F1 | ROC AUC |" in (tmp_path / "small.md").read_text()
+    assert "use one frame in 3" in (tmp_path / "small.tex").read_text()
+    thinned, exact = pandas.read_csv(tmp_path / "small.csv"), pandas.read_csv(report[0] / "runs/report.csv")
+    assert thinned.average_precision.tolist() == exact.average_precision.tolist()
+    assert thinned.average_precision_low.tolist() == pytest.approx(exact.average_precision_low.tolist(), abs=0.02)
+    assert not {"vus_pr", "adjusted_f1_low"} & {*thinned}
 
 
 def test_wrong_choices_are_refused_before_anything_is_written(tmp_path):

@@ -24,6 +24,7 @@ def test_stored_runs_are_enough(own_demo, runs):
     assert "need the songs, which are not at hand" in (runs / "report.html").read_text()
 
 
+@pytest.mark.pictures
 def test_runs_of_format_1_still_open(tmp_path):
     """The folder was written by the first release, on synthetic songs, and must never be regenerated."""
     succeed("report", ROOT / "tests/data/runs-v1", "--out", tmp_path / "old.html")

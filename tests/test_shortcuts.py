@@ -1,12 +1,16 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
 from timesead.models.generative import SISVAEAnomalyDetector
+from timesead.models.layers.inception import InceptionBlockV1
 from timesead.models.reconstruction import LSTMAEAnomalyDetector
 
 from timesead_stepmania.methods.budget import Budget
 from timesead_stepmania.methods.zoo.shortcuts import FASTER_CLASSES
 from timesead_stepmania.methods.zoo.shortcuts.sis_vae import BranchingSISVAEDetector
+from timesead_stepmania.methods.zoo.shortcuts.timesnet import MergedKernelTimesNet
 
 from .test_methods import score_series, trained
 
@@ -47,3 +51,18 @@ def test_sis_vae_scores_have_timeseads_distribution():
     ours, theirs = BranchingSISVAEDetector(model, 8)(repeats), SISVAEAnomalyDetector(model, 8)(repeats)
     assert abs(ours.mean() - theirs.mean()) < 4 * theirs.std() * (2 / 600) ** 0.5
     assert float(ours.std()) == pytest.approx(float(theirs.std()), rel=0.15)
+
+
+@pytest.mark.parametrize("shape", [(1, 50), (3, 4), (25, 2), (12, 12)])
+def test_timesnets_merged_kernels_give_timeseads_values_and_gradients(shape):
+    theirs = InceptionBlockV1(3, 4, 8).double()
+    for parameter in theirs.parameters():
+        torch.nn.init.normal_(parameter)
+    ours = copy.deepcopy(theirs)
+    ours.__class__ = type(MergedKernelTimesNet(10, 2, d_model=2, d_ff=2).model[0][0].conv[0])
+    images = torch.randn(2, 3, *shape, dtype=torch.double)
+    outputs = [block(images) for block in (ours, theirs)]
+    sum(output.square().sum() for output in outputs).backward()
+    assert type(ours) is not type(theirs)
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*([one.grad for one in block.parameters()] for block in (ours, theirs)))

@@ -92,6 +92,7 @@ def test_genres_that_are_described_alike_are_fused():
     assert set(fuse_genres(features, GENRES, texts).fused.values()) == {"metal + thrash", "techno + trance", "jazz"}
 
 
+@pytest.mark.pictures
 def test_genres_in_a_library(own_demo, runs):
     assert "Too few songs are tagged" in refusal("genres", "with", f"songs={own_demo}")
     for simfile in own_demo.glob("*/song.s*"):

@@ -142,6 +142,7 @@ def test_a_small_ramp_is_labelled_against_the_songs_own_tempo(demo):
     assert "ramp" in {made.shape for song in songs for made in song.controlled_changes}
 
 
+@pytest.mark.pictures
 def test_controlled_anomalies(demo, runs):
     options = {"controlled": True, "controlled_ratios": [0.85, 1.2], "controlled_seconds": 7}
     test, train = (StepManiaDataset(demo, training, **options) for training in (False, True))

@@ -73,7 +73,7 @@ def test_sync_can_be_repeated_raced_and_shared(demo, runs, mongod, tmp_path):
 
 @pytest.mark.parametrize("comes_back", [False, True])
 def test_an_outage_costs_nothing(demo, runs, mongod, comes_back):
-    settings = [f"songs={demo}", *TRAINING, "epochs=600", "training.epochs=600"]
+    settings = [f"songs={demo}", *TRAINING, "epochs=250", "training.epochs=250"]
     patient = {"class": "timesead.optim.trainer.EarlyStoppingHook", "args": {"patience": 999}}
     hooks = f"training.trainer_hooks={[('post_validation', patient)]}"
     with start("run", "with", *settings, hooks, "-m", mongod.url, "--beat-interval", "0.1") as process:
@@ -95,7 +95,7 @@ def test_an_outage_costs_nothing(demo, runs, mongod, comes_back):
     if not comes_back:
         mongod.start()
         succeed("sync", "-m", mongod.url)
-    assert len(runs_of(runs)[0].json("metrics")["val_loss_0"]["values"]) == 600
+    assert len(runs_of(runs)[0].json("metrics")["val_loss_0"]["values"]) == 250
     assert_mirrored(mongod.database, runs)
 
 

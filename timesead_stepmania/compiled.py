@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,6 +14,7 @@ from typing import Any, TypeVar, cast
 from .storage import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_FIRST_CALL = threading.Lock()
 
 
 def redirect_numba_cache() -> None:
@@ -56,12 +58,18 @@ def import_numba() -> Any:
 def compiled(function: Function) -> Function:
     """`numba.njit`, put off until the first call: declaring a cached function already creates folders."""
 
-    @functools.cache
-    def machine_code() -> Callable[..., Any]:
-        return cast(Function, import_numba().njit(function, cache=True, nogil=True))
+    ready: list[Callable[..., Any]] = []
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        return machine_code()(*args)
+        if not ready:
+            # numba sets itself up under a lock of its own. With ours, two threads could each wait for the other.
+            with _FIRST_CALL:
+                if not ready:
+                    machine_code = import_numba().njit(function, cache=True, nogil=True)
+                    result = machine_code(*args)
+                    ready.append(machine_code)
+                    return result
+        return ready[0](*args)
 
     return cast(Function, call)

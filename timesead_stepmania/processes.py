@@ -1,10 +1,27 @@
-"""Helper processes that end with the command that started them, even after `kill -9`."""
+"""Our own processes: quick, and ending with the command that started them, even after `kill -9`."""
 
+import atexit
+import ctypes
+import gc
 import os
+import platform
 import threading
 import time
 from collections.abc import Callable
 from typing import Any
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+
+
+def tune_own_process() -> None:
+    """For our commands and workers. A user's own Python is left as it is."""
+    # torch and TimeSeAD import a million objects, which the collector would walk again and again, and once at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if platform.libc_ver()[0] == "glibc":
+        # By default, each large tensor is given back to the system, and paged in again for the next batch.
+        for parameter, size in ((_M_MMAP_THRESHOLD, 2**28), (_M_TRIM_THRESHOLD, 2**30)):
+            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 def is_alive(pid: int) -> bool:

@@ -166,7 +166,8 @@ class Run:
         else:
             raise StepManiaError(f"{self.folder} was trained on another version of the {name} features.")
         method = self._stored.json("method")
-        scoring = Scoring(self.name, method["test_pipeline"], **method["test_batches"], seed=self.config["seed"])
+        stated = {"seed": self.config["seed"], "every": self.config.get("score_every", 1), **method["test_batches"]}
+        scoring = Scoring(self.name, method["test_pipeline"], **stated)
         song = torch.from_numpy(np.ascontiguousarray(frames, np.float32))
         with quietly(io.StringIO()):
             scores = self._recipe().score_after_fitting(song) if detector is None else scoring.score(detector, song)

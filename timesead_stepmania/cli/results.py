@@ -21,6 +21,7 @@ def add_commands(commands: Any) -> None:
     )
     report.add_argument("--export", type=Path, metavar="DIR", help="write every table and figure there, as files")
     report.add_argument("--song", action="append", default=[], metavar="NAME", help="export this song's figure too")
+    report.add_argument("--exact", action="store_true", help="thin no statistic, however long that takes")
     report.set_defaults(handler=_report)
 
     sync = commands.add_parser("sync", help="copy stored runs into MongoDB")
@@ -43,7 +44,7 @@ def _report(options: argparse.Namespace) -> None:
 
     paths, page = options.runs or [runs_folder()], options.out or runs_folder() / "report.html"
     choices = {"columns": as_names(options.columns), "export": options.export, "songs": options.song}
-    page = write_report(paths, page, options.metric, **choices)
+    page = write_report(paths, page, options.metric, exact=options.exact, **choices)
     print("The leaderboards are beside it as .csv, .md and .tex, with .pairs.csv and .changes.csv.")
     if options.export:
         print(f"Every table and figure is in {options.export}.")

@@ -128,6 +128,7 @@ class BatchedDataset(PipelineDataset):
     ) -> None:
         super().__init__(sink_transform)
         self._kept = kept
+        self.fetched = 0  # for showing progress
         below = sink_transform.parent if type(sink_transform) is ReconstructionTargetTransform else sink_transform
         self._batched = type(below) in (FastWindowTransform, FastPredictionTargetTransform) and below.has_fixed_series
         if self._batched:
@@ -141,6 +142,7 @@ class BatchedDataset(PipelineDataset):
         return datapoint
 
     def __getitems__(self, items: Sequence[int]) -> list[Item] | _Batch:
+        self.fetched += len(items)
         if not self._batched:
             return [self[item] for item in items]
         indices = np.asarray(items) if self._kept is None else self._kept[items]
@@ -172,6 +174,8 @@ def whole_series(loader: DataLoader) -> tuple[torch.Tensor, torch.Tensor, int] |
     """Frames, labels and window size, if `loader` gives every window of one series and nothing else."""
     windows = getattr(loader.dataset, "sink_transform", None)
     if type(windows) is not FastWindowTransform or windows.step_size != 1 or len(windows.parent) != 1:
+        return None
+    if len(loader.dataset) < len(windows):  # type: ignore[arg-type]
         return None
     (frames,), (labels,) = windows.parent.get_datapoint(0)
     return frames, labels, windows.seq_len

@@ -18,7 +18,7 @@ from .command import Command, Plan
 from .layers import Layer, as_names, stacked
 from .reference import placing
 from .scheduling import SCHEDULING_DEFAULTS, parent_config, run_jobs, warm_up
-from .spec import METHOD_DEFAULTS, PROTOCOL_DEFAULTS, SHARED_DEFAULTS, RunSpec
+from .spec import METHOD_SETTINGS, PROTOCOL_DEFAULTS, SHARED_DEFAULTS, RunSpec
 from .store.files import LiveRun
 from .store.stored import StoredRun
 from .table import format_table, mean_and_deviation
@@ -76,7 +76,7 @@ def _entries(listed: Any) -> list[dict[str, Any]]:
     for item in METHODS if (items := as_names(listed)) == ["all"] else items:
         entry = from_paths(item) if isinstance(item, Mapping) else {"method": item}
         for name in entry:
-            require_known("setting of one of the methods", name, ("method", "name", *METHOD_DEFAULTS))
+            require_known("setting of one of the methods", name, ("method", "name", *METHOD_SETTINGS))
         entries.append(entry | {"method": find_method(entry.get("method"))})
     return entries
 
@@ -114,8 +114,8 @@ def _execute(specs: Mapping[str, RunSpec], run: LiveRun) -> float:
     """Returns the best adjusted F1 of any method on the last label set."""
     from .resuming import find_work  # imports torch
 
-    # The slowest families first, so that no core idles at the end.
-    work = find_work(run, dict(sorted(specs.items(), key=lambda item: item[1].method.family not in ("gan", "vae"))))
+    # The longest training first: other workers can help with scoring, but not with that.
+    work = find_work(run, dict(sorted(specs.items(), key=lambda item: -item[1].training_effort)))
     outcomes = run_jobs(run, work, alike=False)
     run.info["runs"] = [{"title": title, "id": o.folder.name, "error": o.error} for title, o in outcomes.items()]
 
@@ -128,9 +128,9 @@ def _execute(specs: Mapping[str, RunSpec], run: LiveRun) -> float:
             repeats[infos[title]["row_name"]].append(infos[title]["scores"])
         rows = {name: mean_and_deviation(scores) for name, scores in repeats.items()}
         print(f"\n{summary}\n\n{format_table(rows, infos[alike[0]]['chance'])}\n")
-        print(placing(work.data[alike[0]].record.get("reference"), rows), end="")
+        print(placing(work.data[alike[0]].record.get("reference"), run.config["score_every"], rows), end="")
     budgets = budgets_text({spec.own_name or spec.method.title: spec.budget for spec in specs.values()})
-    print(f"Budget: {budgets}. Every test frame is scored.")
+    print(f"Budget: {budgets}.")
     print("Nothing was stored." if run.unobserved else f"Runs are stored in {run.folder.parent}")
     if failures := [f"{title}: {outcome.error}" for title, outcome in outcomes.items() if outcome.error]:
         raise StepManiaError("\n  ".join([f"{len(failures)} of {len(specs)} runs failed:", *failures]))

@@ -46,6 +46,11 @@ class Data:
         recordings = (recording for side in sides for recording in side.recordings)
         return digest([self.fingerprint, self.names, self.packs, [one.checksum for one in recordings]])
 
+    @property
+    def input_checksums(self) -> list[str]:
+        """For each test series, whatever its labels."""
+        return [one.checksum for one in self.test.recordings] if isinstance(self.test, RecordingsDataset) else self.keys
+
     def by_model(self) -> dict[str, tuple[TrainingData, list[int]]]:
         """What each model trains on, and which test series it scores: all, unless there are types of machine."""
         train, groups = self.training.series, self.training.groups
@@ -62,14 +67,14 @@ class Data:
     def labels(self) -> list[np.ndarray]:
         return [self.test[index][1][0].numpy() for index in range(len(self.test))]
 
-    def with_scores(self, scores: list[np.ndarray]) -> Scores:
+    def with_scores(self, scores: list[np.ndarray], score_every: int) -> Scores:
         quietness = []
         if isinstance(self.test, RecordingsDataset):
             mel_frames = feature_set(self.features).hop_samples / HOP_SAMPLES
             for recording, frames in zip(self.test.recordings, self.test.seq_len, strict=True):
                 level = recording.features("mel").mean(axis=1)
                 quietness.append(-np.interp(np.arange(frames) * mel_frames, np.arange(len(level)), level).astype("f4"))
-        return Scores(self.names, self.packs, self.keys, self.groups, self.labels(), scores, quietness)
+        return Scores(self.names, self.packs, self.keys, self.groups, self.labels(), scores, quietness, score_every)
 
 
 def open_data(spec: DataSpec, *, quiet: bool = False) -> Data:

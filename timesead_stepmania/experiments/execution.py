@@ -2,19 +2,19 @@
 
 import io
 import logging
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from ..errors import StepManiaError
+from ..features import feature_set
 from ..methods.direct import whole_songs
 from ..methods.output import quietly
 from ..methods.pickles import dump_model, load_model
@@ -22,10 +22,13 @@ from ..methods.recipe import Recipe, TrainingData
 from ..methods.registry import UNIT_RANGE_METHODS
 from ..objects import described_error
 from ..provenance import Code
+from ..storage import atomic_write
 from .data import Data, open_data
 from .devices import card_in_use, require_device
 from .memory import peak_mib
+from .progress import WORK_FOLDER, Progress, Status, status_file
 from .results import record_data, record_results
+from .sharing import SharedSongs, Timed
 from .spec import RunSpec
 from .store.files import LiveRun, add_json_artifact, artifact
 from .store.stored import DETECTOR_FILE, FEATURES_FILE, NETWORK_FILE
@@ -43,7 +46,7 @@ def execute(spec: RunSpec, code: Code, run: LiveRun) -> float:
         raise StepManiaError("The songs or the code here differ from those that the command began with.")
     record_data(run, spec, data)
     scoring = recipe.scoring
-    batches = {"batch_dim": scoring.batch_dim, "batch_size": scoring.batch_size}
+    batches = {"batch_dim": scoring.batch_dim, "batch_size": scoring.batch_size, "later_windows": scoring.later_windows}
     finish = spec.finishing()
     testing = {"test_pipeline": scoring.pipeline, "test_batches": batches, "finishing": vars(finish)}
     add_json_artifact(run, "method", {**spec.sections, **testing})
@@ -53,11 +56,15 @@ def execute(spec: RunSpec, code: Code, run: LiveRun) -> float:
             file.write(function)
     print(f"Budget: {spec.budget}")
 
-    torch.set_num_threads(spec.threads)
-    with threadpool_limits(spec.threads), _running(spec, code, run):
-        fit_and_score = _fit_on_each_song if spec.fit == "song" else _fit_on_library
-        by_song, cost, detector = fit_and_score(run, recipe, data, code)
-        scores = data.with_scores([*map(finish, by_song)])
+    parent = run.meta_info["parent"] and run.folder.with_name(run.meta_info["parent"])
+    with (
+        _threads(spec),
+        _running(spec, code, run),
+        Progress(parent and status_file(parent, run.meta_info["key"])) as progress,
+    ):
+        shared = _shared_folder(spec, code, recipe, parent, run.folder.name)
+        by_song, cost, detector = _fit_and_score(run, spec, recipe, data, code, progress, shared)
+        scores = data.with_scores([*map(finish, by_song)], spec.budget.score_every)
     run.info |= recipe.findings | card_in_use(spec.device)
     result = record_results(run, spec, data, scores, cost | {"peak_mib": peak_mib()})
     if detector is not None:
@@ -67,39 +74,89 @@ def execute(spec: RunSpec, code: Code, run: LiveRun) -> float:
     return result
 
 
-class _Scored(NamedTuple):
-    by_song: list[np.ndarray]
-    cost: dict[str, float]
-    detector: Any = None  # if there is just one
+def help_to_score(spec: RunSpec, code: Code, shared: Path, inputs: list[str]) -> None:
+    """For a worker that would be idle while another one's run goes on."""
+    recipe, data = spec.recipe(), open_data(spec.data, quiet=True)
+    if inputs == [data.checksum, code.checksum()]:
+        with _threads(spec), quietly():
+            detector = None if spec.fit == "song" else load_model(shared / DETECTOR_FILE)
+            _songs(recipe, data, range(len(data.test)), detector, shared).help()
 
 
-def _fit_on_library(run: LiveRun, recipe: Recipe, data: Data, code: Code) -> _Scored:
-    models, scoring = data.by_model(), recipe.scoring
-    by_song, cost = {}, {"train_seconds": 0.0, "score_seconds": 0.0}
+def _threads(spec: RunSpec) -> AbstractContextManager[Any]:
+    torch.set_num_threads(spec.threads)
+    limits: AbstractContextManager[Any] = threadpool_limits(spec.threads)
+    return limits
+
+
+def _shared_folder(spec: RunSpec, code: Code, recipe: Recipe, parent: Path | None, run_id: str) -> Path | None:
+    """A user's code stays in one process, which records what it prints and reads."""
+    if parent is None or spec.device != "cpu" or spec.runs_users_code(code):
+        return None
+    # Without training songs, a song scores the same under any labels, so those runs share it.
+    for_any_labels = spec.key(str(feature_set(spec.data.settings.features).version))
+    return parent / WORK_FOLDER / (run_id if recipe.learns and spec.fit == "library" else for_any_labels)
+
+
+def _fit_and_score(
+    run: LiveRun, spec: RunSpec, recipe: Recipe, data: Data, code: Code, progress: Progress, shared: Path | None
+) -> tuple[list[np.ndarray], dict[str, float], Any]:
+    """Each song's scores, the cost, and the detector if there is just one. Fitting on a song counts as scoring it."""
+    models = data.by_model() if spec.fit == "library" else {"": (None, list(range(len(data.test))))}
+    by_song, train_seconds, detector = dict[int, Timed](), 0.0, None
     for model, (training, tested) in models.items():
-        started, prefix = time.perf_counter(), f"{model}_" if len(models) > 1 else ""
-        network = _network(run, recipe, training, code, prefix) if recipe.has_network else None
-        detector = recipe.fit_detector(training, network)
-        trained = time.perf_counter()
-        for index in _progress(run, tested, desc="Scoring", unit="song"):
-            by_song[index] = scoring.score(detector, data.test[index][0][0])
-        cost["train_seconds"] += trained - started
-        cost["score_seconds"] += time.perf_counter() - trained
+        if training is not None:
+            started, prefix = time.perf_counter(), f"{model}_" if len(models) > 1 else ""
+            progress.status = lambda: Status("training", recipe.trained_share)
+            network = _network(run, recipe, training, code, prefix) if recipe.has_network else None
+            progress.status = lambda: Status("fitting its detector")
+            detector = recipe.fit_detector(training, network)
+            train_seconds += time.perf_counter() - started
+        songs = _songs(recipe, data, tested, detector, shared if len(models) == 1 else None)
+        by_song |= zip(tested, _score_all(songs, detector, progress), strict=True)
     if len(models) > 1:
         cause = "each type of machine had its own; give one type's folder to keep it"
         run.info["not_stored"], detector = [[DETECTOR_FILE, cause]], None
-    return _Scored([by_song[index] for index in sorted(by_song)], cost, detector)
+    scores, seconds = zip(*(by_song[index] for index in sorted(by_song)), strict=True)
+    return list(scores), {"train_seconds": train_seconds, "score_seconds": sum(seconds)}, detector
 
 
-def _fit_on_each_song(run: LiveRun, recipe: Recipe, data: Data, _: Code) -> _Scored:
-    """Fitting is part of scoring here, and is timed with it."""
-    started, by_song = time.perf_counter(), []
-    for index in _progress(run, range(len(data.test)), desc="Fitting and scoring", unit="song"):
+def _songs(recipe: Recipe, data: Data, tested: Sequence[int], detector: Any, shared: Path | None) -> SharedSongs:
+    scoring = recipe.scoring
+
+    def score(place: int) -> np.ndarray:
+        frames = data.test[tested[place]][0][0]
+        if detector is not None:
+            return scoring.score(detector, frames)
         try:
-            by_song.append(recipe.score_after_fitting(data.test[index][0][0]))
+            return recipe.score_after_fitting(frames)
         except StepManiaError as error:
-            raise StepManiaError(f"{data.names[index]}: {error}") from error
-    return _Scored(by_song, {"train_seconds": 0.0, "score_seconds": time.perf_counter() - started})
+            raise StepManiaError(f"{data.names[tested[place]]}: {error}") from error
+
+    inputs = data.input_checksums
+    return SharedSongs(shared, [inputs[index] for index in tested], score)
+
+
+def _score_all(songs: SharedSongs, detector: Any, progress: Progress) -> list[Timed]:
+    """Invites helpers once it is clear that the songs will take long."""
+    seconds: list[float] = []
+    invited: list[str] = []
+
+    def status() -> Status:
+        begun, count = min(max(songs.count_claimed(), len(seconds) + 1), len(songs.names)), len(songs.names)
+        left = fmean(seconds or [0]) * (count - begun)
+        return Status(f"scoring song {begun} of {count}", (begun - 1) / count, next(iter(invited), None), left)
+
+    def on_song(taken: float) -> None:
+        seconds.append(taken)
+        if songs.folder and not invited and sum(seconds) > 0.5 and status().seconds_left > 1:
+            if detector is not None:
+                with atomic_write(songs.folder / DETECTOR_FILE) as file:
+                    file.write(dump_model(detector))
+            invited.append(str(songs.folder))
+
+    progress.status = status
+    return songs.all_scores(on_song)
 
 
 def _require_unit_range(spec: RunSpec, data: Data) -> None:
@@ -134,16 +191,13 @@ def _network(run: LiveRun, recipe: Recipe, training: TrainingData, code: Code, p
     if trained_by := run.meta_info.get("network_from"):  # a grid point that differs in its detector only
         network = load_model(Path(run.folder.parent, trained_by, NETWORK_FILE), recipe.device)
         return network
-    with _progress(run, desc="Training", total=recipe.sections["training"]["epochs"], unit="epoch") as bar:
 
-        def log_scalar(name: str, value: float) -> None:
-            # Omniboard draws all metrics on one axis, where the timings would swamp the losses.
-            if name == "val_time":
-                bar.update()
-            elif name != "train_time":
-                run.log_scalar(prefix + name, value)
+    def log_scalar(name: str, value: float) -> None:
+        # Omniboard draws all metrics on one axis, where the timings would swamp the losses.
+        if name not in ("train_time", "val_time"):
+            run.log_scalar(prefix + name, value)
 
-        network = recipe.train(training, log_scalar)
+    network = recipe.train(training, log_scalar)
     if not prefix:
         _store_model(run, NETWORK_FILE, network, code)
     return network
@@ -157,9 +211,3 @@ def _store_model(run: LiveRun, name: str, model: Any, code: Code) -> None:
         return
     with artifact(run, name) as file:
         file.write(stored)
-
-
-def _progress(run: LiveRun, *items: Any, **options: Any) -> tqdm:
-    """The bar shows on terminals only, and goes past the capture, so that the stored output stays short."""
-    disable = True if run.meta_info["parent"] else None
-    return tqdm(*items, **options, disable=disable, file=sys.__stderr__, leave=False, delay=1, mininterval=1)

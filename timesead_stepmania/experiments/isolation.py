@@ -45,6 +45,7 @@ class Job:
     device: str
     time_limit_seconds: float | None
     memory_limit_gb: float | None
+    helps_in: str | None = None  # the folder of a run's shared songs, for a job that only helps to score those
     cache_folder: Path = field(default_factory=cache_folder)
     working_folder: str = field(default_factory=os.getcwd)  # where a user's files may lie
     import_paths: list[str] = field(default_factory=lambda: [*map(os.path.abspath, sys.path)])
@@ -61,7 +62,7 @@ def start_server() -> None:
     if _can_fork():
         from multiprocessing import forkserver
 
-        forkserver.set_forkserver_preload([__name__, f"{__package__}.execution"])
+        forkserver.set_forkserver_preload([f"{__package__}.preloading"])
         forkserver.ensure_running()
 
 
@@ -149,6 +150,11 @@ def _child(job: Job, card: int | None, folder: Path, watched_pid: int, sender: C
 
 def _carry_out(job: Job, folder: Path) -> None:
     spec, code = pickle.loads(job.pickled)
+    if job.helps_in:
+        from .execution import help_to_score
+
+        help_to_score(spec, code, Path(job.helps_in), job.meta["inputs"])
+        return
     reads = (
         Reads(spec.code_names(), [job.cache_folder, job.runs_folder, *spec.data.songs])
         if spec.runs_users_code(code)

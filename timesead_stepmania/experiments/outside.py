@@ -6,6 +6,7 @@ from typing import Any
 
 from ..errors import StepManiaError, require_known
 from ..methods.scoring import as_scores
+from ..methods.thinning import thinned
 from .command import Command, Plan
 from .data import open_data
 from .layers import Layer
@@ -17,7 +18,7 @@ from .store.files import LiveRun
 GivenScores = Mapping[str, Any] | Sequence[Any]
 
 _DEFAULTS = {name: value for name, value in DATA_DEFAULTS.items() if name != "dataset"} | dict.fromkeys(
-    [*MARKS, "tags"]
+    [*MARKS, "tags", "score_every"]
 )
 
 
@@ -43,5 +44,6 @@ def _execute(spec: RunSpec, given: GivenScores, run: LiveRun) -> float:
         raise StepManiaError(f"There are {len(data.names)} test songs, but scores for {len(given)}.")
     songs = zip(given, data.test.seq_len, data.names, strict=True)
     values = [as_scores(song, frames, f"For {name}, {spec.name}", "frame") for song, frames, name in songs]
+    every = spec.budget.score_every
     record_data(run, spec, data)
-    return record_results(run, spec, data, data.with_scores(values), cost={})
+    return record_results(run, spec, data, data.with_scores([thinned(song, every) for song in values], every), cost={})

@@ -1,8 +1,8 @@
 """The results that ship with the package, for the open edition and the reference corpus."""
 
-import functools
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
@@ -31,16 +31,15 @@ def reference_record(corpus: Corpus) -> dict[str, Any] | None:
     return None
 
 
-@functools.cache
-def _results(name: str) -> dict[str, Any]:
-    return dict(json.loads((FOLDER / f"{name}.json").read_bytes()))
+def results_file(name: str, score_every: int) -> Path:
+    return FOLDER / (f"{name}.json" if score_every == 1 else f"{name}-every-{score_every}.json")
 
 
-def reference_rows(record: Mapping[str, Any] | None) -> list[dict[str, Any]]:
+def reference_rows(record: Mapping[str, Any] | None, score_every: int) -> list[dict[str, Any]]:
     """Each has `by_song`, the AUC within each of the run's songs by its key. Pooled figures need every song."""
-    if not record:
+    if not (record and (path := results_file(record["results"], score_every)).exists()):
         return []
-    results, rows = _results(record["results"]), []
+    results, rows = json.loads(path.read_bytes()), []
     for row in results["rows"]:
         row = row | {"name": f"{row['name']} [reference]"}
         aucs = dict(zip(results["songs"], row["by_song"], strict=True))
@@ -53,9 +52,9 @@ def reference_rows(record: Mapping[str, Any] | None) -> list[dict[str, Any]]:
     return rows
 
 
-def placing(record: Mapping[str, Any] | None, own: Mapping[str, Row]) -> str:
+def placing(record: Mapping[str, Any] | None, score_every: int, own: Mapping[str, Row]) -> str:
     """The `own` rows among the shipped ones, as a table; empty if none are shipped."""
-    if not (shipped := {row["name"]: row["values"] for row in reference_rows(record)}):
+    if not (shipped := {row["name"]: row["values"] for row in reference_rows(record, score_every)}):
         return ""
     columns = [column for column in ("average_precision", "within_song_auc") if column in next(iter(shipped.values()))]
     rows = sorted({**own, **shipped}.items(), key=lambda row: -row[1][columns[0]])

@@ -22,6 +22,7 @@ from .layers import Layer, as_names, checked_seed, song_paths, stacked
 from .spec import (
     MARKS,
     METHOD_DEFAULTS,
+    METHOD_SETTINGS,
     PROTOCOL_DEFAULTS,
     RUN_DEFAULTS,
     SECTION_DEFAULTS,
@@ -69,9 +70,8 @@ def resolve_outside(layers: Sequence[Layer], name: str) -> RunSpec:
     stated, method = stacked({}, layers), Method("outside", "outside")
     data = _data(stated, method, insist=True)
     marks = _marks(merged(RUN_DEFAULTS, stated), feature_set(data.settings.features))
-    return RunSpec(
-        method, {}, data, Budget(None, None, None), 0, "cpu", 1, marks, tuple(as_names(stated.get("tags"))), name
-    )
+    budget = Budget(None, None, None, stated.get("score_every", 1))
+    return RunSpec(method, {}, data, budget, 0, "cpu", 1, marks, tuple(as_names(stated.get("tags"))), name)
 
 
 def _protocol(settings: Settings, recipe: Recipe, sections: Settings, data: DataSpec, *, insist: bool) -> Settings:
@@ -114,9 +114,9 @@ def _for_method(layer: Layer, method: Method, running: Collection[str]) -> Layer
     for path, value in leaves(values.pop("method_params", {})):
         # A user's method has dots in its name, so the name ends where a section begins.
         parts = path.split(".")
-        cut = next((place for place in range(1, len(parts)) if parts[place] in METHOD_DEFAULTS), None)
+        cut = next((place for place in range(1, len(parts)) if parts[place] in METHOD_SETTINGS), None)
         if cut is None:
-            require_known(f"section of method_params.{parts[0]}", ".".join(parts[1:2]), METHOD_DEFAULTS)
+            require_known(f"section of method_params.{parts[0]}", ".".join(parts[1:2]), METHOD_SETTINGS)
         meant = find_method(".".join(parts[:cut])).name
         if meant == method.name:
             own[".".join(parts[cut:])] = value
@@ -186,7 +186,7 @@ def _data(stated: Settings, method: Method, *, insist: bool) -> DataSpec:
 
 def _apply_budget(budget: Budget, sections: Settings, layers: Sequence[Layer]) -> Budget:
     """Caps `sections`, and returns the limits that have something to limit."""
-    applied = {"train_windows": budget.train_windows}
+    applied: dict[str, Any] = vars(budget).copy()
     for limit, (section, name) in CAPPED.items():
         most, asked = getattr(budget, limit), sections.get(section, {}).get(name)
         applied[limit] = None if asked is None else most

@@ -45,5 +45,5 @@ def record_results(run: LiveRun, spec: RunSpec, data: Data, scores: Scores, cost
         run.info["machines"] = machine_results(clips.machines, clips.domains, scores.labels, scores.scores)
         print(f"\n{format_machines(run.info['machines'])}")
     print(f"\n{format_table({spec.row_name: row}, chance)}\n")
-    print(f"{placing(data.record.get('reference'), {spec.row_name: row})}{where_stored(run)}")
+    print(f"{placing(data.record.get('reference'), scores.score_every, {spec.row_name: row})}{where_stored(run)}")
     return row["adjusted_f1"]

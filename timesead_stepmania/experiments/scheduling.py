@@ -1,6 +1,7 @@
 """Start the runs of a benchmark or a search, on local cores or on a Dask cluster."""
 
 import logging
+import shutil
 import sys
 import time
 from collections.abc import Collection, Mapping
@@ -13,10 +14,12 @@ from tqdm import tqdm
 from ..errors import StepManiaError, require_positive, require_unused
 from .isolation import Job, Outcome, start_server
 from .layers import Layer, as_names, stacked
+from .progress import WORK_FOLDER
 from .spec import SHARED_DEFAULTS, RunSpec
 from .store.files import LiveRun
 from .store.mongo import sync
 from .store.stored import NETWORK_FILE, StoredRun, select_runs
+from .watching import Watch
 from .workers import workers
 
 if TYPE_CHECKING:
@@ -54,12 +57,15 @@ def run_jobs(parent: LiveRun, work: "Work", *, alike: bool) -> dict[str, Outcome
         print(f"Resuming: {len(work.done)} {'points' if alike else 'runs'} are done already.")
     outcomes: dict[str, Outcome] = {}
     total, started = sum(map(len, work.families)), time.monotonic()
+    (parent.folder / WORK_FOLDER).mkdir(parents=True)
     try:
-        with workers(parent.config) as submit:
+        with workers(parent.config) as pool:
+            submit, watch = pool.submit, Watch(parent.folder, pool)
             print(f"Starting {total} runs.", file=sys.stderr)
             running = {submit(family[0]): family for family in work.families}
             while running:
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                watch.look([job for job, *_ in running.values()])
+                for future in wait(running, 1, FIRST_COMPLETED).done:
                     job, *rest = running.pop(future)
                     outcome = outcomes[job.title] = _outcome(future, job)
                     progress = _progress(len(outcomes), total, time.monotonic() - started, alike=alike)
@@ -72,6 +78,7 @@ def run_jobs(parent: LiveRun, work: "Work", *, alike: bool) -> dict[str, Outcome
                     elif rest:
                         running[submit(rest[0])] = rest
     finally:
+        shutil.rmtree(parent.folder / WORK_FOLDER, ignore_errors=True)
         _mirror_children(parent)
     return work.done | outcomes
 

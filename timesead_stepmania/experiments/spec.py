@@ -11,7 +11,7 @@ from ..dataset.loose_audio import MACHINE_FEATURES
 from ..dataset.settings import SETTING_DEFAULTS, DatasetSettings
 from ..features import FeatureName, feature_set
 from ..methods.budget import Budget
-from ..methods.registry import Method
+from ..methods.registry import TRAINING_MILLISECONDS, Method
 from ..nested import described, digest, texts_in
 from ..objects import Fingerprint
 from ..provenance import Code
@@ -38,6 +38,7 @@ METHOD_DEFAULTS = {
     "score_batch_size": None,
     "features": "mel",
 }
+METHOD_SETTINGS = (*METHOD_DEFAULTS, "train_windows")  # for that one, None is a value
 RUN_DEFAULTS = {"method": "kmeans", **SHARED_DEFAULTS, **METHOD_DEFAULTS, "method_params": {}}
 
 
@@ -110,11 +111,18 @@ class RunSpec:
         words += ["controlled"] if settings.controlled else []
         words += [f"synthetic {settings.edition} edition"] if settings.edition else []
         words += ["fit=song"] if self.fit == "song" else []
+        words += [f"every {self.budget.score_every}"] if self.budget.score_every > 1 else []
         return words if settings.features == "mel" else [*words, settings.features]
 
     @property
     def has_network(self) -> bool:
         return "epochs" in self.sections.get("training", {})
+
+    @property
+    def training_effort(self) -> float:
+        """A rough guess, for putting runs in order."""
+        epochs = self.sections.get("training", {}).get("epochs", 0)
+        return float(TRAINING_MILLISECONDS.get(self.method.name, 1) * epochs * (self.budget.train_windows or 100_000))
 
     def config(self) -> dict[str, Any]:
         """Plain JSON for the record. Given back as settings, it resolves to this spec, or names an object."""
@@ -158,7 +166,7 @@ class RunSpec:
         from ..methods.sections import open_recipe  # imports torch
 
         recipe = open_recipe(self.method)
-        recipe.configure(self.sections, self.budget.train_windows, self.seed, self.device)
+        recipe.configure(self.sections, self.budget, self.seed, self.device)
         return recipe
 
 
@@ -167,6 +175,8 @@ def identity(config: Mapping[str, Any]) -> dict[str, Any]:
     settings = {
         name: value for name, value in config.items() if name not in (*DATA_DEFAULTS, *MARKS, "tags", "threads")
     }
+    if settings.get("score_every") == 1:  # as in the runs that do not state it
+        del settings["score_every"]
     base, onset_run = FeatureName.parse(config.get("features", "mel"))
     return settings | {
         "features": str(FeatureName(base, os.path.basename(onset_run))),

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from joblib import cpu_count
@@ -15,12 +15,16 @@ from joblib import cpu_count
 from ..errors import StepManiaError
 from .isolation import Job, Outcome, run_isolated
 
-Submit = Callable[[Job], Future[Outcome]]
+
+class Workers(NamedTuple):
+    submit: Callable[[Job], Future[Outcome]]
+    places: Callable[[], int]  # how many jobs go on at once; a cluster's can change
+
 
 logger = logging.getLogger(__name__)
 
 
-def workers(config: Mapping[str, Any]) -> AbstractContextManager[Submit]:
+def workers(config: Mapping[str, Any]) -> AbstractContextManager[Workers]:
     """Leaving it stops the runs that are still going."""
     if config["scheduler"]:
         return _cluster(config["scheduler"])
@@ -28,7 +32,7 @@ def workers(config: Mapping[str, Any]) -> AbstractContextManager[Submit]:
 
 
 @contextmanager
-def _local(count: int) -> Iterator[Submit]:
+def _local(count: int) -> Iterator[Workers]:
     stop = threading.Event()
     free_places: queue.PriorityQueue[int] = queue.PriorityQueue()
     for place in range(count):
@@ -45,14 +49,14 @@ def _local(count: int) -> Iterator[Submit]:
 
     pool = ThreadPoolExecutor(count)
     try:
-        yield lambda job: pool.submit(carry_out, job)
+        yield Workers(lambda job: pool.submit(carry_out, job), lambda: count)
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Submit]:
+def _cluster(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client
     except ImportError:
@@ -64,7 +68,8 @@ def _cluster(address: str) -> Iterator[Submit]:
     with client:
         if not client.nthreads():
             logger.info("Waiting for workers to join %s", address)
-        yield functools.partial(client.get_executor(pure=False).submit, _run_as_task)
+        submit = functools.partial(client.get_executor(pure=False).submit, _run_as_task)
+        yield Workers(submit, lambda: sum(client.nthreads().values()))
 
 
 def _run_as_task(job: Job) -> Outcome:

@@ -21,6 +21,7 @@ from ..dataset.splits import divide
 from ..dataset.windows import BatchedDataset, window_loader
 from ..errors import StepManiaError
 from ..nested import merged
+from .budget import Budget
 from .registry import Method
 from .scoring import Scoring, scoring_steps
 
@@ -63,6 +64,7 @@ class Recipe(ABC):
         # The others compute with scikit-learn or numpy, which cannot read tensors on a GPU.
         self.uses_device = method.family not in ("baseline", "tempo")
         self.findings: dict[str, str] = {}  # what training found out about the method, for the record
+        self._training_windows: BatchedDataset | None = None
 
     @property
     def learns(self) -> bool:
@@ -73,8 +75,9 @@ class Recipe(ABC):
         steps = filter(None, sections.get("pipeline", {}).values())
         return any(issubclass(transform_class(step["class"]), WindowTransform) for step in steps)
 
-    def configure(self, sections: Mapping[str, Any], train_windows: int | None, seed: int, device: str) -> None:
-        self.sections, self.train_windows, self.seed, self.device = merged(sections), train_windows, seed, device
+    def configure(self, sections: Mapping[str, Any], budget: Budget, seed: int, device: str) -> None:
+        self.sections, self.seed, self.device = merged(sections), seed, device
+        self.train_windows, self._score_every = budget.train_windows, budget.score_every
         training = self.sections.get("training", {})
         self.batching = {
             "batch_dim": training.get("batch_dim", 0),
@@ -108,13 +111,23 @@ class Recipe(ABC):
         pipeline = scoring_steps(self.pipeline, self.defaults.get("pipeline", {}), self._own_test_steps())
         batch_dim = 0 if self.takes_whole_songs else self.batching["batch_dim"]
         batch_size = self.method.score_batch_size or self.batching["batch_size"]
-        return Scoring(
-            self.method.title, pipeline, batch_dim, batch_size, self.seed, not self.method.batch_moves_scores
-        )
+        may_grow, thinning = not self.method.batch_moves_scores, (self._score_every, self._later_windows())
+        return Scoring(self.method.title, pipeline, batch_dim, batch_size, self.seed, may_grow, *thinning)
+
+    def _later_windows(self) -> int | None:
+        return None
+
+    @property
+    def trained_share(self) -> float:
+        """Of the epochs that it may take."""
+        windows = self._training_windows
+        return min(windows.fetched / (len(windows) * self.sections["training"]["epochs"]), 1) if windows else 0
 
     def parts(self, data: TrainingData) -> list[BatchedDataset]:
         """The training and the validation windows, within the budget, to be cut on the run's device."""
-        return [BatchedDataset(*part, self.device) for part in self.windows(data)]
+        parts = [BatchedDataset(*part, self.device) for part in self.windows(data)]
+        self._training_windows = parts[0]
+        return parts
 
     def windows(self, data: TrainingData) -> list[tuple[Transform, np.ndarray | None]]:
         """Each part's pipeline, and which of its windows the budget keeps."""

@@ -139,6 +139,12 @@ _METHODS = [
 ]
 METHODS = {method.name: method for method in _METHODS}
 _ZOO_PACKAGES = {method.experiment.partition(".")[0] for method in _METHODS if method.experiment}
+# For one window of `mel` on one core. The others take about 1.
+TRAINING_MILLISECONDS = {
+    **{"mscred": 1400, "timesnet": 160, "anomtransf": 100, "ncad": 80, "mtad_gat": 70, "stgat_mad": 60},
+    **{"omni_anomaly": 40, "etsformer": 30, "thoc": 20, "madgan": 20, "beatgan": 20, "autoformer": 15, "fedformer": 15},
+    **{"gdn": 12, "tadgan": 10, "sis_vae": 10, "tcn_ae": 6, "lstm_ae_ocsvm": 4, "lstm_max_ae": 3, "lstm_ae": 2},
+}
 # Their networks end in a sigmoid.
 UNIT_RANGE_METHODS = ("beatgan", "dense_ae", "lstm_ae_ocsvm", "lstm_max_ae", "madgan", "tadgan", "usad")
 

@@ -14,9 +14,10 @@ from timesead.utils.rng_utils import set_seed
 
 from ..dataset.pipelines import Pipeline, build_pipeline, transform_class, window_step
 from ..dataset.stepmania import Item
-from ..dataset.windows import BatchedDataset, window_loader
+from ..dataset.windows import BatchedDataset, series_lengths, window_loader
 from ..errors import StepManiaError
 from ..nested import merged
+from .thinning import from_nearest, needed_windows
 
 _TRAINING_ONLY_ARGUMENTS = ("step_size", "replace_labels", "reverse")
 _TRAINING_ONLY_TRANSFORMS = (_BaseInputTransform, CacheTransform, LimitTransform)
@@ -45,6 +46,9 @@ class Scoring:
     batch_size: int
     seed: int
     batches_may_grow: bool = False
+    every: int = 1
+    # How many later windows a window's score draws on. Unknown for a detector with a loop of its own, which gets all.
+    later_windows: int | None = None
 
     def score(self, detector: AnomalyDetector, frames: torch.Tensor) -> np.ndarray:
         """Frames that no window ends on, such as the first few, take the nearest score.
@@ -67,16 +71,19 @@ class Scoring:
                     raise
         if (np.diff(scored) <= 0).any():
             raise StepManiaError(f"{self.method_name} must return one score for each window, and its target, in order.")
-        nearest: np.ndarray = values[np.searchsorted((scored[1:] + scored[:-1]) / 2, np.arange(len(frames)))]
-        return nearest
+        return from_nearest(scored, values, len(frames), self.every)
 
     def _score_windows(
         self, detector: AnomalyDetector, windows: Transform, batch_size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the frames that were scored, and their scores."""
-        dataset = BatchedDataset(windows, device=detector.dummy.device)
+        has_own_loop = type(detector).get_labels_and_scores is not AnomalyDetector.get_labels_and_scores
+        later = self.later_windows if has_own_loop else 0
+        can_skip = later is not None and _has_a_window_for_each_frame(windows)
+        needed = needed_windows(len(windows), self.every, later or 0) if can_skip else None
+        dataset = BatchedDataset(windows, needed, detector.dummy.device)
         loader = window_loader(dataset, batch_dim=self.batch_dim if self.pipeline else 0, batch_size=batch_size)
-        if type(detector).get_labels_and_scores is AnomalyDetector.get_labels_and_scores:
+        if not has_own_loop:
             scored, values = zip(*(self._score_batch(detector, *batch) for batch in loader), strict=True)
             return np.concatenate(scored), np.concatenate(values)
         numbers, scores = detector.get_labels_and_scores(loader)
@@ -108,6 +115,16 @@ def as_scores(returned: Any, count: int, method_name: str, unit: str) -> np.ndar
     if not np.isfinite(values).all():
         raise StepManiaError(f"{method_name} gave scores that are NaN or infinite.")
     return values.ravel().astype(values.dtype if values.dtype == np.float32 else np.float64)
+
+
+def _has_a_window_for_each_frame(sink: Transform) -> bool:
+    """But for the first few, and not for every other frame, as after a step that subsamples."""
+    step, source = window_step(sink), sink
+    while source.parent is not None:
+        source = source.parent
+    if step is None or step.step_size != 1 or len(step) != len(sink):
+        return False
+    return series_lengths(source)[0] - series_lengths(step.parent)[0] <= 1  # a target of the next frame costs one
 
 
 def _too_short(sink: Transform) -> bool:

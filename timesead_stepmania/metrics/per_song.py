@@ -84,6 +84,7 @@ def song_partial_auc(labels: Series, scores: Series) -> Result:
 
 def auc_of_frames(frames: np.ndarray, sorted_normal: np.ndarray) -> float:
     """How often one of these scores is above a normal one; a tie counts half. NaN if there are none of either."""
+    frames = np.sort(frames)  # which makes the search several times quicker
     below = sum(np.searchsorted(sorted_normal, frames, side).sum() for side in ("left", "right"))
     pairs = len(frames) * len(sorted_normal)
     return float(below / 2 / pairs) if pairs else np.nan

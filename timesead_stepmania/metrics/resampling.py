@@ -1,7 +1,6 @@
 """Uncertainty from resampling songs, since the frames of one song are far from independent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,12 +9,6 @@ from .inputs import pool
 
 RESAMPLES = 2000
 THRESHOLDS = 1000
-
-
-@dataclass(frozen=True)
-class Resampled:
-    average_precision: np.ndarray
-    adjusted_f1: np.ndarray
 
 
 def draw_songs(groups: Sequence[str], labels: Sequence[np.ndarray], seed: int = 0) -> np.ndarray:
@@ -27,8 +20,10 @@ def draw_songs(groups: Sequence[str], labels: Sequence[np.ndarray], seed: int = 
     return counts[defined]
 
 
-def resample(labels: Sequence[np.ndarray], scores: Sequence[np.ndarray], counts: np.ndarray) -> Resampled:
-    """Both metrics for each row of `counts`, on a grid of score quantiles so that a resample is a matrix product."""
+def resample(
+    labels: Sequence[np.ndarray], scores: Sequence[np.ndarray], counts: np.ndarray, *, with_ranges: bool = True
+) -> dict[str, np.ndarray]:
+    """Metrics for each row of `counts`, on a grid of score quantiles so that a resample is a matrix product."""
     ranked = np.sort(np.concatenate(scores))
     grid = np.unique(ranked[np.linspace(0, len(ranked) - 1, THRESHOLDS).astype(int)])[::-1]
 
@@ -43,10 +38,8 @@ def resample(labels: Sequence[np.ndarray], scores: Sequence[np.ndarray], counts:
         return precision_sum / np.maximum(predicted, 1), recall_sum / (counts @ labelled)[:, None]
 
     precision, recall = curves("point")
-    return Resampled(
-        average_precision=np.sum(np.diff(recall, prepend=0.0) * precision, axis=1),
-        adjusted_f1=fbeta(*curves("adjusted"), 1).max(axis=1),
-    )
+    draws = {"average_precision": np.sum(np.diff(recall, prepend=0.0) * precision, axis=1)}
+    return draws | ({"adjusted_f1": fbeta(*curves("adjusted"), 1).max(axis=1)} if with_ranges else {})
 
 
 def interval(values: np.ndarray) -> tuple[float, float]:

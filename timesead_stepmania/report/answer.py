@@ -23,9 +23,10 @@ def _verdict(board: Board) -> list[str]:
     title, level = TITLES[metric], rival.values[metric]
     chance = f"The best chance row is {rival.name.removeprefix('chance: ')}, with {level:.3f}."
 
-    def figures(entries: list[Entry]) -> str:
+    def figures(entries: list[Entry], mark: str = "") -> str:
         named = [
-            f"{one.name}: {one.values[metric]:.3f}, a lead of {one.values[metric] - level:+.3f}" for one in entries
+            f"{mark}{one.name}: {one.values[metric]:.3f}, a lead of {one.values[metric] - level:+.3f}"
+            for one in entries
         ]
         return "\n".join(
             [*named[:_MOST_NAMED], *([f"and {len(named) - _MOST_NAMED} more"] if named[_MOST_NAMED:] else [])]
@@ -46,7 +47,7 @@ def _verdict(board: Board) -> list[str]:
     ]
     return [
         f"Better than every chance row in {title}: {len(winners)} of {len(board.methods)} methods.",
-        figures(winners),
+        figures(winners, "• "),
         chance + (f" A chance row does as well as these, or better, in {', '.join(lost)}." if lost else ""),
     ]
 

@@ -30,7 +30,12 @@ def board_chapter(board: Board, place: int, leaderboard: Table, corpus: Corpus |
     sections = [Section("Leaderboard", tables=[leaderboard]), songs, *_comparisons(board)]
     sections += _machines(board) if board.is_by_machine else [] if corpus is None else _curves(board)
     sections += [*_losses(board), Section("Time and memory", tables=[tables.cost_table(board)])]
-    if isinstance(corpus, Corpus):
+    if isinstance(corpus, Corpus) and board.frame_step > 1:
+        note = (
+            "To save time, this and the genres are left out. `report --exact` adds them, and `analyze` gives it alone."
+        )
+        sections.append(Section("Analysis of the dataset", note))
+    elif isinstance(corpus, Corpus):
         sections += [_by_genre(board, corpus), analysis_section(analyse(corpus))]
     elif corpus and not board.is_by_machine:
         note = f"The analysis and the spectrograms need the songs, which are not at hand: {corpus}"
@@ -69,6 +74,7 @@ def _machines(board: Board) -> list[Section]:
 
 def _curves(board: Board) -> list[Section]:
     best = f"the best {figures.MOST_CURVES} methods" if len(board.methods) > figures.MOST_CURVES else "each method"
+    best += f", on one song in {board.frame_step}" if board.frame_step > 1 else ""
     curves = [
         Picture(f"curves-{kind}", f"The {title} curves of {best}.", partial(figures.curves_figure, board, kind))
         for kind, title in CURVES.items()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from ..dataset.corpus import Corpus
@@ -16,6 +17,7 @@ from .study_chapters import CHAPTERS
 from .tables import TITLES, leaderboard_table
 
 MOST_ILLUSTRATED_BOARDS = 6
+MOST_SCORES = 15_000_000  # for one leaderboard; their statistics take some 10 s
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,9 @@ class Contents:
     chapters: list[Chapter]
 
 
-def read_contents(paths: Sequence[Path], extra_metrics: Sequence[str] = (), columns: Sequence[str] = ()) -> Contents:
+def read_contents(
+    paths: Sequence[Path], extra_metrics: Sequence[str] = (), columns: Sequence[str] = (), *, exact: bool = False
+) -> Contents:
     for column in columns:
         require_known("column", column, ("all", *TITLES, *extra_metrics))
     damaged: list[str] = []
@@ -39,10 +43,11 @@ def read_contents(paths: Sequence[Path], extra_metrics: Sequence[str] = (), colu
     runs = whole_runs(
         [one for one in found if not (one.meta.get("grid_point") and one.status == "COMPLETED")], on_damage
     )
-    boards = leaderboards(runs, extra_metrics)
+    boards = leaderboards(runs, extra_metrics, inf if exact else MOST_SCORES)
     tables = [leaderboard_table(board, columns) for board in boards]
     for column in set(columns) - {"all", *(column.key for table in tables for column in table.columns)}:
-        raise StepManiaError(f"No leaderboard of these runs has the column {column}.")
+        hint = " For so many scores, add --exact or --metric vus_pr." if column == "vus_pr" and boards else ""
+        raise StepManiaError(f"No leaderboard of these runs has the column {column}.{hint}")
     songs = [_songs_of(board) if place < MOST_ILLUSTRATED_BOARDS else None for place, board in enumerate(boards)]
     chapters = [*map(board_chapter, boards, range(len(boards)), tables, songs)]
     counts = Counter[str]()

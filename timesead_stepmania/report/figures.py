@@ -19,12 +19,19 @@ MOST_RANKS = 25
 
 
 def curves_figure(board: Board, kind: CurveKind) -> Figure:
+    """Of a large board's songs, an even sample of those with anomalies and of the others."""
     figure, axes = new_axes()
+    with_anomalies_first = np.argsort([not song.any() for song in board.songs.labels], kind="stable")
+    chosen = with_anomalies_first[:: board.frame_step]
+
+    def draw(entry: Entry, **style: Any) -> None:
+        labels, scores = ([songs[index] for index in chosen] for songs in (board.songs.labels, entry.scores))
+        draw_curve(axes, labels, scores, kind, label=entry.name, **style)
+
     for entry in board.methods[:MOST_CURVES]:
-        draw_curve(axes, board.songs.labels, entry.scores, kind, label=entry.name, linewidth=1.2)
+        draw(entry, linewidth=1.2)
     for entry, dashes in zip(board.chance, (":", "-", "-.", "--"), strict=False):
-        style = {"color": "grey", "linestyle": dashes, "linewidth": 0.8}
-        draw_curve(axes, board.songs.labels, entry.scores, kind, label=entry.name, **style)
+        draw(entry, color="grey", linestyle=dashes, linewidth=0.8)
     return legend_below(figure, axes)
 
 

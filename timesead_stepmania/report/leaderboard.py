@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from math import inf
 from statistics import fmean
 from typing import Any
 
@@ -86,6 +87,7 @@ class Board:
     pairs: list[paired.Pair] = field(default_factory=list)  # of the `ranked` rows, in the AUC within each song
     precision_gaps: dict[tuple[str, str], paired.Gap] = field(default_factory=dict)  # of the methods, by their names
     asked_for: Sequence[str] = ()  # further metrics
+    frame_step: int = 1  # above 1, intervals and tests see every n-th frame, and those that need whole passages lapse
 
     @property
     def columns(self) -> list[str]:
@@ -164,10 +166,11 @@ def _on_all_cores(function: Callable[[Any], Any], items: Sequence[Any]) -> list[
         return [*pool.map(function, items)]
 
 
-def leaderboards(runs: Sequence[StoredRun], extra_metrics: Sequence[str] = ()) -> list[Board]:
+def leaderboards(runs: Sequence[StoredRun], extra_metrics: Sequence[str] = (), most_scores: float = inf) -> list[Board]:
     """Newest first. Of runs with equal settings the last counts.
 
     Grid points are left out: picking the best of them by its test score would not be honest tuning.
+    A board whose rows have more than `most_scores` scores in all gets a `frame_step`.
     """
     extra = {name: _find_metric(name) for name in extra_metrics}
     by_dataset = defaultdict(list)
@@ -175,10 +178,15 @@ def leaderboards(runs: Sequence[StoredRun], extra_metrics: Sequence[str] = ()) -
         if run.meta["kind"] == "run" and run.status == "COMPLETED" and not run.meta.get("grid_point"):
             by_dataset[naming.dataset_key(run)].append(run)
     titles = naming.board_titles([alike[0] for alike in by_dataset.values()])
-    return [_board(title, naming.rows(alike), extra) for title, alike in zip(titles, by_dataset.values(), strict=True)]
+    return [
+        _board(title, naming.rows(alike), extra, most_scores)
+        for title, alike in zip(titles, by_dataset.values(), strict=True)
+    ]
 
 
-def _board(title: str, rows: dict[str, list[StoredRun]], extra: dict[str, Callable[..., Any]]) -> Board:
+def _board(
+    title: str, rows: dict[str, list[StoredRun]], extra: dict[str, Callable[..., Any]], most_scores: float
+) -> Board:
     newest = max((run for runs in rows.values() for run in runs), key=lambda run: run.entry["start_time"])
     songs, values = Scores.read(newest.folder).in_key_order(), newest.json("info")["chance"]
     methods = [
@@ -192,6 +200,8 @@ def _board(title: str, rows: dict[str, list[StoredRun]], extra: dict[str, Callab
     ]
     chance = [Entry(f"chance: {name}", [scores], values[name]) for name, scores in songs.chance().items()]
     board = Board(title, newest, songs, methods, chance, asked_for=list(extra))
+    count = sum(map(len, songs.labels)) * sum(len(entry.repeats) for entry in board.entries)
+    board.frame_step = 1 + int(count // most_scores)
     methods.sort(key=lambda entry: -entry.values[board.ranked_by])
     # Each machine has its own scale of scores, so their frames are never pooled.
     packs = songs.packs if board.is_by_machine else [""] * len(songs.packs)
@@ -200,16 +210,18 @@ def _board(title: str, rows: dict[str, list[StoredRun]], extra: dict[str, Callab
     def by_seed_of(metric: Callable[..., Any], entry: Entry) -> np.ndarray:
         return np.asarray(np.mean([entry.measure(metric, songs, part) for part in parts], axis=0))
 
-    volumes = _on_all_cores(partial(by_seed_of, metrics.vus_pr), board.entries)
-    for entry, volume in zip(board.entries, volumes, strict=True):
+    ours = {"vus_pr": metrics.vus_pr} if board.frame_step == 1 else {}
+    columns = {name: _on_all_cores(partial(by_seed_of, metric), board.entries) for name, metric in ours.items()}
+    # One at a time, since a user's function may not be made for threads.
+    columns |= {name: [by_seed_of(metric, entry) for entry in board.entries] for name, metric in extra.items()}
+    for place, entry in enumerate(board.entries):
         each = np.array([auc_of_each(songs.labels, scores) for scores in entry.repeats])
         entry.by_song = each.mean(axis=0)
-        by_seed = {"vus_pr": volume} | {name: by_seed_of(metric, entry) for name, metric in extra.items()}
+        by_seed = {name: column[place] for name, column in columns.items()}
         if not np.isnan(each).all():  # runs of version 1 did not store it
             by_seed["within_song_auc"] = np.nanmean(each, axis=1)
-        entry.values |= mean_and_deviation(
-            [dict(zip(by_seed, seed, strict=True)) for seed in zip(*by_seed.values(), strict=True)]
-        )
+        seeds = range(len(entry.repeats))
+        entry.values |= mean_and_deviation([{name: by_seed[name][seed] for name in by_seed} for seed in seeds])
     board.references = _references(board)
     changing = {group for group, labels in zip(songs.groups, songs.labels, strict=True) if labels.any()}
     if not board.is_by_machine and len(changing) >= FEWEST_SONGS_TO_RESAMPLE:
@@ -230,17 +242,20 @@ def _references(board: Board) -> list[Entry]:
             p_value=row.get("p_value"),
             by_song=np.array([row["by_song"].get(key, np.nan) for key in board.songs.keys]),
         )
-        for row in reference_rows(board.newest.json("dataset").get("reference"))
+        for row in reference_rows(board.newest.json("dataset").get("reference"), board.songs.score_every)
         if row["settings"] not in own
     ]
 
 
 def _add_uncertainty(board: Board, changing_songs: int) -> None:
     songs, methods, chance = board.songs, board.methods, board.chance
-    counts, precision = resampling.draw_songs(songs.groups, songs.labels), {}
+    step = board.frame_step
+    labels, precision = [song[::step] for song in songs.labels], {}
+    counts = resampling.draw_songs(songs.groups, labels)
 
     def resampled(entry: Entry) -> list[dict[str, np.ndarray]]:
-        return [vars(resampling.resample(songs.labels, scores, counts)) for scores in entry.repeats]
+        thinned = ([song[::step] for song in scores] for scores in entry.repeats)
+        return [resampling.resample(labels, scores, counts, with_ranges=step == 1) for scores in thinned]
 
     for entry, repeats in zip(board.entries, _on_all_cores(resampled, board.entries), strict=True):
         draws = {name: np.mean([repeat[name] for repeat in repeats], axis=0) for name in repeats[0]}

@@ -91,6 +91,8 @@ def _repeats(run: StoredRun, settings: Mapping[str, Any], other: StoredRun, othe
 def _changed_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     defaults = described(vars(DatasetSettings(labels=config.get("labels", "curated"))))
     changed = {n: config[n] for n in SETTING_DEFAULTS if n not in _IN_ROWS and config.get(n) not in (None, defaults[n])}
+    if config.get("score_every", 1) > 1:
+        changed["score_every"] = config["score_every"]
     if "test_songs" in changed:
         changed["test_songs"] = ", ".join(map(os.path.basename, changed["test_songs"]))
     return changed | {name: os.path.basename(changed[name]) for name in ("song_list", "manifest") if name in changed}

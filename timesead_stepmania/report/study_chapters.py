@@ -12,22 +12,32 @@ from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import dendrogram
 
 from ..experiments.store.stored import StoredRun
+from ..methods.budget import Budget
 from .blocks import Chapter, Picture, Section
 from .drawing import new_axes, short
-from .tables import plain_table
+from .tables import TITLES, plain_table
+
+_COLUMNS = {
+    "best_ts_f1_score": "adjusted_f1",
+    "best_ts_f1_score_classic": "classic_f1",
+    "best_f1_score": "point_f1",
+    "auc": "roc_auc",
+}
 
 
 def search_chapter(run: StoredRun, name: str) -> Chapter:
     info, metric = run.json("info"), run.json("config")["params"]["validation_metric"]
+    title = TITLES.get(_column(metric), metric)
     points = run.json("search")["validation_scores"]
-    rows = [{"row": "chosen points", **info["final_scores"]}]
-    rows += [{"row": f"chance: {chance}", **row} for chance, row in info["chance"].items()]
+    results = {"chosen points": info["final_scores"], **{f"chance: {one}": row for one, row in info["chance"].items()}}
+    rows = [{"row": one, **{_column(key): value for key, value in row.items()}} for one, row in results.items()]
     rival = max(info["chance"], key=lambda chance: info["chance"][chance][metric])
     answer = [
-        f"In {metric}, the chosen points score {info['final_scores'][metric]:.3f}. "
+        f"In {title}, the chosen points score {info['final_scores'][metric]:.3f}. "
         f"The best chance row is {rival}, with {info['chance'][rival][metric]:.3f}.",
         f"The data: {info['dataset']['summary']}.",
-        f"The best of the {len(points)} points on all the data is {info['best_on_all_songs']}.",
+        f"A point is one choice of settings. The best on all the data is {info['best_on_all_songs']}.",
+        f"Budget: {Budget.among(run.json('config'))}.",
         *(f"{path} never changed the scores." for path in info.get("without_effect", [])),
     ]
     caption = f"Means over {len(info['folds'])} folds, each tested on data that its point was not chosen on."
@@ -38,22 +48,29 @@ def search_chapter(run: StoredRun, name: str) -> Chapter:
     pictures = [
         Picture(
             f"by-{parameter}",
-            f"{metric} by {parameter}. A dot is a point, and a bar is the mean of those with that value.",
-            partial(_parameter_figure, values, parameter, metric),
+            f"The {title} by {parameter}. A dot is a point, and a bar is the mean of those with that value.",
+            partial(_parameter_figure, values, parameter, title),
         )
         for parameter, values in by_parameter.items()
     ]
-    best_first = [{"point": one["point"], metric: one["all"]} for one in sorted(points, key=lambda one: -one["all"])]
+    best_first = [
+        {"point": one["point"], _column(metric): one["all"]} for one in sorted(points, key=lambda one: -one["all"])
+    ]
     sections = [
         Section("The result to report", tables=[plain_table("result", caption, rows, len(info["chance"]))]),
         Section(
             "By parameter",
             "These figures are on all the data. The best of them was chosen on that data, so it is too high to report.",
-            [plain_table("points", f"Every point's {metric}, on all the data.", best_first)],
+            [plain_table("points", f"Every point's {title}, on all the data.", best_first)],
             pictures,
         ),
     ]
     return Chapter(name, run.entry["experiment"]["name"], sections, answer)
+
+
+def _column(metric: str) -> str:
+    """A search names a metric by its function, and a leaderboard by its column."""
+    return _COLUMNS.get(metric, metric)
 
 
 def _parameter_figure(scores: Mapping[str, Sequence[float]], parameter: str, metric: str) -> Figure:

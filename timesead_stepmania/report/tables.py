@@ -40,6 +40,11 @@ def leaderboard_table(board: Board, chosen: Collection[str] = ()) -> Table:
     ]
     caption = f"Each method against chance. Budget: {budget_of(board)}."
     caption += " Brackets are 95% intervals over the songs." if board.methods[0].intervals else ""
+    if board.frame_step > 1:
+        caption += (
+            f" To save time, the intervals and tests of average precision use one frame in {board.frame_step}, and "
+            "VUS-PR and the adjusted F1's interval are left out. The option --exact of the report gives them in full."
+        )
     if any(len(entry.runs) > 1 for entry in board.methods):
         caption += " A figure with ± is the mean and standard deviation over the seeds."
     rows = [*zip((cell_of(entry.name) for entry in entries), *by_column.values(), strict=True)]
@@ -194,13 +199,12 @@ def cost_table(board: Board) -> Table:
 
 
 def plain_table(name: str, caption: str, records: Sequence[Mapping[str, Any]], chance_rows: int = 0) -> Table:
-    """Its columns are the records' keys."""
-    keys = dict.fromkeys(key for record in records for key in record)
-    columns = [
-        Column(key, TITLES.get(key, key.replace("_", " ")), is_text=isinstance(records[0].get(key), str))
-        for key in keys
-    ]
-    rows = [
-        [cell_of(one.get(key), ".3f" if isinstance(one.get(key), float) else "") for key in keys] for one in records
-    ]
-    return Table(name, caption, columns, rows, chance_rows)
+    """Its columns are the records' keys. In those that hold a fraction, the highest is best."""
+    columns, by_column = [], []
+    for key in dict.fromkeys(key for record in records for key in record):
+        values = [record.get(key) for record in records]
+        is_text, is_figure = (any(isinstance(value, kind) for value in values) for kind in (str, float))
+        columns.append(Column(key, TITLES.get(key, key), is_text=is_text, meaning=COLUMN_MEANINGS.get(key, "")))
+        cells = [cell_of(value, ".3f" if is_figure else "") for value in values]
+        by_column.append(with_best(cells) if is_figure else cells)
+    return Table(name, caption, columns, [*zip(*by_column, strict=True)], chance_rows)

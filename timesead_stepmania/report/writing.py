@@ -30,12 +30,13 @@ def write_report(
     columns: Sequence[str] = (),
     export: Path | None = None,
     songs: Sequence[str] = (),
+    exact: bool = False,
 ) -> Path:
     """Also writes the leaderboards beside `page`, and every table and figure in the folder `export`."""
     _require_html(page)
     if songs and export is None:
         raise StepManiaError("--song needs --export FOLDER, for its figure.")
-    contents = read_contents(paths, extra_metrics, columns)
+    contents = read_contents(paths, extra_metrics, columns, exact=exact)
     files = {page.with_suffix(suffix): text for suffix, text in _beside(contents).items()}
     if export is not None:
         files |= _song_files(contents, songs, export) | _exported(contents.chapters, export)

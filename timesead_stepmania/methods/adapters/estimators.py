@@ -70,6 +70,9 @@ class EstimatorRecipe(DirectRecipe):
     def _parameters(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return without_own_seed(self.target, *super()._parameters())
 
+    def _later_windows(self) -> int:
+        return 0
+
     def _fit_detector(self, data: TrainingData, network: torch.nn.Module | None) -> AnomalyDetector:
         rows = torch.cat([windows.flatten(1) for (windows,), _ in self.loader(self.parts(data)[1])]).numpy()
         estimator = self._build(n_features=rows.shape[1], random_state=self.seed)

@@ -12,6 +12,7 @@ from timesead.utils.utils import objspec2constructor
 from ...dataset.windows import BatchedDataset
 from ...errors import StepManiaError, require_positive
 from ...nested import merged
+from ..budget import Budget
 from ..direct import TRAINING, DirectRecipe, kind_of, windows_of
 from ..recipe import Sections, TrainingData
 from ..signatures import parameters
@@ -34,8 +35,8 @@ class NetworkRecipe(DirectRecipe):
         window = next((own[name] for name in WINDOW_PARAMETERS if isinstance(own.get(name), int)), 50)
         return merged(TRAINING, windows_of(window), {"training": {"loss": None}})
 
-    def configure(self, sections: Mapping[str, Any], train_windows: int | None, seed: int, device: str) -> None:
-        super().configure(sections, train_windows, seed, device)
+    def configure(self, sections: Mapping[str, Any], budget: Budget, seed: int, device: str) -> None:
+        super().configure(sections, budget, seed, device)
         step = self.pipeline.get("window", {}).get("args", {})
         require_positive({"window_size": step.get("window_size", 0)}, "window_size")
         # One frame more, which a forecaster has to predict.

@@ -12,12 +12,16 @@ from timesead.models.common import AnomalyDetector
 from ...dataset.pipelines import Pipeline
 from ...dataset.windows import Collate
 from ...nested import merged
+from ..budget import Budget
 from ..recipe import Checkpoints, Log, Recipe, Sections, TrainingData
 from ..registry import METHODS, Method
 from ..signatures import parameters
 from .loader import load_experiment
 from .repairs import REPAIRED_CLASSES, REPAIRED_DEFAULTS
 from .shortcuts import FASTER_CLASSES
+
+# mtad_gat adds the next window's reconstruction to a window's forecast. The two LSTMs go through a song in order.
+_LATER_WINDOWS = {"mtad_gat": 1, "lstm_prediction_filonov": None, "lstm_prediction_malhotra": None}
 
 
 class ZooRecipe(Recipe):
@@ -27,8 +31,8 @@ class ZooRecipe(Recipe):
         self.optional = {"detector_params": dict.fromkeys(passed_on - {"model"})}
         self.defaults = merged(stock, REPAIRED_DEFAULTS.get(method.name, {}), method.defaults)
 
-    def configure(self, sections: Mapping[str, Any], train_windows: int | None, seed: int, device: str) -> None:
-        super().configure(sections, train_windows, seed, device)
+    def configure(self, sections: Mapping[str, Any], budget: Budget, seed: int, device: str) -> None:
+        super().configure(sections, budget, seed, device)
         self._checkpoints = Checkpoints()
 
     @functools.cached_property
@@ -60,6 +64,11 @@ class ZooRecipe(Recipe):
 
     def _own_test_steps(self) -> Pipeline:
         return self._test_steps
+
+    def _later_windows(self) -> int | None:
+        if self.method.name in ("gdn", "tcn_prediction_munir"):  # each averages all the forecasts for a frame
+            return int(self.pipeline["prediction"]["args"]["prediction_horizon"]) - 1
+        return _LATER_WINDOWS.get(self.method.name, 0)
 
 
 def _swapped_classes(name: str) -> dict[str, type]:

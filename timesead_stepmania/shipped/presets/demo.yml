@@ -1,4 +1,5 @@
-# A budget that lets `demo` finish in a minute or two.
-train_windows: 1000
+# A budget that lets `demo` finish in about a minute.
+train_windows: 300
 epochs: 2
 mc_samples: 2
+score_every: 4
