@@ -20,7 +20,8 @@ from timesead_stepmania.dataset.settings import REFERENCE_MANIFEST, DatasetSetti
 from timesead_stepmania.experiments.reference import FOLDER, FORMAT_VERSION, results_file
 from timesead_stepmania.experiments.store.stored import select_runs
 from timesead_stepmania.experiments.table import COLUMNS
-from timesead_stepmania.report.leaderboard import Board, Entry, leaderboards
+from timesead_stepmania.report.board import Board, Entry
+from timesead_stepmania.report.leaderboard import leaderboards
 from timesead_stepmania.report.naming import settings_key
 from timesead_stepmania.storage import runs_folder
 

@@ -11,7 +11,7 @@ from timesead_stepmania.experiments.folds import folds_by_song, folds_by_time
 from timesead_stepmania.methods.recipe import TrainingData
 from timesead_stepmania.methods.whole_song import WholeSongDetector
 from timesead_stepmania.metrics import resampling
-from timesead_stepmania.report.leaderboard import Entry
+from timesead_stepmania.report.board import Entry
 from timesead_stepmania.studies.genres.fusion import fuse_genres
 from timesead_stepmania.studies.onsets.detector import OnsetDetector
 from timesead_stepmania.studies.onsets.picking import LibrosaOnsets

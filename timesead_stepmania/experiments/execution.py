@@ -3,10 +3,9 @@
 import io
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ..errors import StepManiaError
-from ..features import feature_set
 from ..methods.direct import whole_songs
 from ..methods.output import quietly
 from ..methods.pickles import dump_model, load_model
@@ -22,13 +20,13 @@ from ..methods.recipe import Recipe, TrainingData
 from ..methods.registry import UNIT_RANGE_METHODS
 from ..objects import described_error
 from ..provenance import Code
-from ..storage import atomic_write
 from .data import Data, open_data
 from .devices import card_in_use, require_device
 from .memory import peak_mib
-from .progress import WORK_FOLDER, Progress, Status, status_file
+from .progress import Progress, Status, status_file
 from .results import record_data, record_results
-from .sharing import SharedSongs, Timed
+from .sharing import Timed
+from .song_scoring import score_all, shared_folder, songs_to_score
 from .spec import RunSpec
 from .store.files import LiveRun, add_json_artifact, artifact
 from .store.stored import DETECTOR_FILE, FEATURES_FILE, NETWORK_FILE
@@ -62,7 +60,7 @@ def execute(spec: RunSpec, code: Code, run: LiveRun) -> float:
         _running(spec, code, run),
         Progress(parent and status_file(parent, run.meta_info["key"])) as progress,
     ):
-        shared = _shared_folder(spec, code, recipe, parent, run.folder.name)
+        shared = shared_folder(spec, code, recipe, parent, run.folder.name)
         by_song, cost, detector = _fit_and_score(run, spec, recipe, data, code, progress, shared)
         scores = data.with_scores([*map(finish, by_song)], spec.budget.score_every)
     run.info |= recipe.findings | card_in_use(spec.device)
@@ -80,22 +78,13 @@ def help_to_score(spec: RunSpec, code: Code, shared: Path, inputs: list[str]) ->
     if inputs == [data.checksum, code.checksum()]:
         with _threads(spec), quietly():
             detector = None if spec.fit == "song" else load_model(shared / DETECTOR_FILE)
-            _songs(recipe, data, range(len(data.test)), detector, shared).help()
+            songs_to_score(recipe, data, range(len(data.test)), detector, shared).help()
 
 
 def _threads(spec: RunSpec) -> AbstractContextManager[Any]:
     torch.set_num_threads(spec.threads)
     limits: AbstractContextManager[Any] = threadpool_limits(spec.threads)
     return limits
-
-
-def _shared_folder(spec: RunSpec, code: Code, recipe: Recipe, parent: Path | None, run_id: str) -> Path | None:
-    """A user's code stays in one process, which records what it prints and reads."""
-    if parent is None or spec.device != "cpu" or spec.runs_users_code(code):
-        return None
-    # Without training songs, a song scores the same under any labels, so those runs share it.
-    for_any_labels = spec.key(str(feature_set(spec.data.settings.features).version))
-    return parent / WORK_FOLDER / (run_id if recipe.learns and spec.fit == "library" else for_any_labels)
 
 
 def _fit_and_score(
@@ -112,51 +101,13 @@ def _fit_and_score(
             progress.status = lambda: Status("fitting its detector")
             detector = recipe.fit_detector(training, network)
             train_seconds += time.perf_counter() - started
-        songs = _songs(recipe, data, tested, detector, shared if len(models) == 1 else None)
-        by_song |= zip(tested, _score_all(songs, detector, progress), strict=True)
+        songs = songs_to_score(recipe, data, tested, detector, shared if len(models) == 1 else None)
+        by_song |= zip(tested, score_all(songs, detector, progress), strict=True)
     if len(models) > 1:
         cause = "each type of machine had its own; give one type's folder to keep it"
         run.info["not_stored"], detector = [[DETECTOR_FILE, cause]], None
     scores, seconds = zip(*(by_song[index] for index in sorted(by_song)), strict=True)
     return list(scores), {"train_seconds": train_seconds, "score_seconds": sum(seconds)}, detector
-
-
-def _songs(recipe: Recipe, data: Data, tested: Sequence[int], detector: Any, shared: Path | None) -> SharedSongs:
-    scoring = recipe.scoring
-
-    def score(place: int) -> np.ndarray:
-        frames = data.test[tested[place]][0][0]
-        if detector is not None:
-            return scoring.score(detector, frames)
-        try:
-            return recipe.score_after_fitting(frames)
-        except StepManiaError as error:
-            raise StepManiaError(f"{data.names[tested[place]]}: {error}") from error
-
-    inputs = data.input_checksums
-    return SharedSongs(shared, [inputs[index] for index in tested], score)
-
-
-def _score_all(songs: SharedSongs, detector: Any, progress: Progress) -> list[Timed]:
-    """Invites helpers once it is clear that the songs will take long."""
-    seconds: list[float] = []
-    invited: list[str] = []
-
-    def status() -> Status:
-        begun, count = min(max(songs.count_claimed(), len(seconds) + 1), len(songs.names)), len(songs.names)
-        left = fmean(seconds or [0]) * (count - begun)
-        return Status(f"scoring song {begun} of {count}", (begun - 1) / count, next(iter(invited), None), left)
-
-    def on_song(taken: float) -> None:
-        seconds.append(taken)
-        if songs.folder and not invited and sum(seconds) > 0.5 and status().seconds_left > 1:
-            if detector is not None:
-                with atomic_write(songs.folder / DETECTOR_FILE) as file:
-                    file.write(dump_model(detector))
-            invited.append(str(songs.folder))
-
-    progress.status = status
-    return songs.all_scores(on_song)
 
 
 def _require_unit_range(spec: RunSpec, data: Data) -> None:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from .leaderboard import FEWEST_SONGS_TO_RESAMPLE, Board, Entry
+from .board import Board, Entry
+from .leaderboard import FEWEST_SONGS_TO_RESAMPLE
 from .tables import TITLES, budget_of
 from .terms import LABELS
 
@@ -11,9 +12,8 @@ _OTHER_METRICS = ("within_song_auc", "adjusted_f1", "point_f1", "classic_f1")
 
 
 def answer(board: Board) -> list[str]:
-    each = (
-        " The table of time and memory gives each method's." if len({one.budget for one in board.methods}) > 1 else ""
-    )
+    differ = len({entry.budget for entry in board.methods}) > 1
+    each = " The table of time and memory gives each method's." if differ else ""
     return [*_verdict(board), _songs(board), f"Budget: {budget_of(board)}.{each}"]
 
 
@@ -28,9 +28,8 @@ def _verdict(board: Board) -> list[str]:
             f"{mark}{one.name}: {one.values[metric]:.3f}, a lead of {one.values[metric] - level:+.3f}"
             for one in entries
         ]
-        return "\n".join(
-            [*named[:_MOST_NAMED], *([f"and {len(named) - _MOST_NAMED} more"] if named[_MOST_NAMED:] else [])]
-        )
+        more = [f"and {len(named) - _MOST_NAMED} more"] if named[_MOST_NAMED:] else []
+        return "\n".join(named[:_MOST_NAMED] + more)
 
     if best.p_value is None:
         why = f"Fewer than {FEWEST_SONGS_TO_RESAMPLE} different songs have anomalies, so there is no test."

@@ -15,7 +15,7 @@ from .analysis import analyse
 from .analysis_section import analysis_section
 from .answer import answer
 from .blocks import Chapter, Picture, Section, Table
-from .leaderboard import Board
+from .board import Board
 
 _KINDS_OF_CHANGE = (
     "Each figure is the mean ROC AUC of a change's frames against the normal frames of its song; guessing gives 0.5. "

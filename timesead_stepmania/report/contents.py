@@ -10,8 +10,9 @@ from ..dataset.corpus import Corpus
 from ..errors import StepManiaError, require_known
 from ..experiments.store.stored import StoredRun, pass_over, select_runs, whole_runs
 from .blocks import Chapter, Section, Table
+from .board import Board
 from .board_chapter import board_chapter
-from .leaderboard import Board, leaderboards
+from .leaderboard import leaderboards
 from .song_views import reopen
 from .study_chapters import CHAPTERS
 from .tables import TITLES, leaderboard_table

@@ -17,7 +17,7 @@ from ..dataset.corpus import Corpus
 from ..dataset.labelled_song import LabelledSong
 from ..dataset.labels import ranges_of
 from ..features.declaration import FRAME_RATE
-from .leaderboard import Board, Entry
+from .board import Board, Entry
 
 _STEPS = (1, 2, 4, 8, 16)  # frames to a point
 _MOST_SONGS = 1000  # each takes some 10 ms

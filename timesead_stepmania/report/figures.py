@@ -11,8 +11,8 @@ from sklearn.metrics import roc_curve
 from ..experiments.figure import draw_curve
 from ..metrics.curves import CurveKind
 from ..metrics.per_song import MAX_FALSE_POSITIVE_RATE, song_scores
+from .board import SIGNIFICANCE, Board, Entry
 from .drawing import ANOMALY_COLOUR, legend_below, new_axes, short
-from .leaderboard import SIGNIFICANCE, Board, Entry
 
 MOST_CURVES = 10  # each has a colour of its own
 MOST_RANKS = 25

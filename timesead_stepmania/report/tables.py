@@ -9,7 +9,7 @@ from ..experiments.table import COLUMNS, cell_text
 from ..methods.budget import budgets_summary
 from ..metrics.per_song import song_scores
 from .blocks import Cell, Column, Table, cell_of, with_best
-from .leaderboard import SIGNIFICANCE, Board, Entry
+from .board import SIGNIFICANCE, Board, Entry
 from .terms import COLUMN_MEANINGS
 
 TITLES = {**COLUMNS, "vus_pr": "VUS-PR", "mean_rank": "mean rank", "beats_chance": "beats chance"}
