@@ -38,6 +38,7 @@ def _verdict(board: Board) -> list[str]:
     if not (winners := [entry for entry in board.methods if entry.beats_chance]):
         none = f"No method is significantly better than the best chance row in {title}."
         return [none, f"{chance} The best method is {figures([best])}."]
+    here = " that were run here" if board.references else ""
     lost = [
         TITLES[name]
         for name in _OTHER_METRICS
@@ -45,7 +46,7 @@ def _verdict(board: Board) -> list[str]:
         and _best(board.chance, name).values[name] >= _best(winners, name).values[name]
     ]
     return [
-        f"Better than every chance row in {title}: {len(winners)} of {len(board.methods)} methods.",
+        f"Better than every chance row in {title}: {len(winners)} of {len(board.methods)} methods{here}.",
         figures(winners, "• "),
         chance + (f" A chance row does as well as these, or better, in {', '.join(lost)}." if lost else ""),
     ]
