@@ -120,7 +120,7 @@ def test_the_device_reaches_the_networks_only():
 
 
 def test_a_repair_that_would_not_apply_is_an_error(monkeypatch):
-    monkeypatch.setitem(REPAIRED_CLASSES, "kmeans", {"RenamedUpstream": object})
+    monkeypatch.setitem(REPAIRED_CLASSES, "kmeans", {"RenamedUpstream": "baselines:PCADetector"})
     with pytest.raises(StepManiaError, match="does not import RenamedUpstream"):
         trained("kmeans")
 

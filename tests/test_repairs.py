@@ -18,6 +18,7 @@ from timesead_stepmania import StepManiaError
 from timesead_stepmania.methods.zoo.repairs import REPAIRED_CLASSES, REPAIRED_DEFAULTS, baselines, generative, other
 from timesead_stepmania.methods.zoo.repairs.extended_forest import ExtendedForest
 from timesead_stepmania.methods.zoo.repairs.reconstruction import InputMaskTransform
+from timesead_stepmania.methods.zoo.shortcuts import FASTER_CLASSES
 
 from .test_methods import series, trained
 
@@ -37,6 +38,7 @@ from .test_methods import series, trained
 )
 def test_crashes(monkeypatch, name, repair, error, message):
     """`test_methods.test_contract` trains the same methods with the repair."""
+    monkeypatch.delitem(FASTER_CLASSES, name, raising=False)
     monkeypatch.delitem(*((REPAIRED_CLASSES[name], repair) if repair else (REPAIRED_DEFAULTS, name)))
     with pytest.raises(error, match=message):
         trained(name)

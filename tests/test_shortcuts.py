@@ -20,9 +20,12 @@ from .test_methods import score_series, trained
     [
         ("kmeans", {}),
         ("kmeans", {"pipeline": {"window": {"args": {"window_size": 1}}}}),
+        ("lstm_ae", {}),
+        ("lstm_ae", {"model_params": {"hidden_dimensions": [12, 8]}}),
         ("sis_vae", {"pipeline": {"window": {"args": {"window_size": 12}}}}),
         ("tadgan", {"pipeline": {"window": {"args": {"window_size": 21}}}}),
         ("tcn_prediction_he", {}),
+        ("tcn_prediction_he", {"pipeline": {"window": {"args": {"window_size": 5}}}}),
         ("tcn_prediction_he", {"model_params": {"kernel_sizes": [5, 2, 3, 4, 3], "last_n_layers_to_cat": 2}}),
     ],
 )

@@ -1,6 +1,6 @@
 """TimeSeAD's windows, at a cost that does not grow with the number of series, and a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -170,18 +170,12 @@ def window_loader(windows: Transform | BatchedDataset, *, batch_dim: int = 0, **
     return DataLoader(dataset, collate_fn=Collate(batch_dim), **options)
 
 
-def whole_series(loader: DataLoader) -> tuple[torch.Tensor, torch.Tensor, int] | None:
-    """Frames, labels and window size, if `loader` gives every window of one series and nothing else."""
+def whole_series(loader: DataLoader) -> tuple[tuple[torch.Tensor, ...], torch.Tensor, int] | None:
+    """If `loader` gives every window of one series: its frames and any to predict, its labels, and the window size."""
     windows = getattr(loader.dataset, "sink_transform", None)
     if type(windows) is not FastWindowTransform or windows.step_size != 1 or len(windows.parent) != 1:
         return None
     if len(loader.dataset) < len(windows):  # type: ignore[arg-type]
         return None
-    (frames,), (labels,) = windows.parent.get_datapoint(0)
-    return frames, labels, windows.seq_len
-
-
-def window_chunks(frames: torch.Tensor, window: int, count: int) -> Iterator[torch.Tensor]:
-    """Overlapping views of `frames` that hold `count` windows each, and together every window once."""
-    for first in range(0, len(frames) - window + 1, count):
-        yield frames[first : first + count + window - 1]
+    (frames,), (labels, *targets) = windows.parent.get_datapoint(0)
+    return (frames, *targets), labels, windows.seq_len

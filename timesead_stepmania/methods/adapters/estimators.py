@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
-from sklearn.base import OutlierMixin
 from timesead.models.common import AnomalyDetector
 
 from ...dataset.windows import whole_series
@@ -35,7 +34,7 @@ class EstimatorDetector(WindowDetector):
         if (series := whole_series(dataset)) is None:
             pairs = [(targets[0][:, -1], self.compute_online_anomaly_score(inputs)) for inputs, targets in dataset]
             return [np.concatenate(part) for part in zip(*pairs, strict=True)]
-        frames, labels, window = series
+        (frames,), labels, window = series
         # Flattened windows overlap in the song's own memory, so none is copied, and they stay in the CPU's cache.
         rows = sliding_window_view(frames.contiguous().numpy().ravel(), window * frames.shape[1])[:: frames.shape[1]]
         batches = np.split(rows, range(dataset.batch_size, len(rows), dataset.batch_size))
@@ -45,6 +44,8 @@ class EstimatorDetector(WindowDetector):
         return self._scores(inputs[0].flatten(1).numpy())
 
     def _scores(self, rows: np.ndarray) -> Any:
+        from sklearn.base import OutlierMixin  # takes a second to import, and every run loads this module
+
         # scikit-learn scores how normal a row is, and PyOD how anomalous.
         last = self.estimator.steps[-1][1] if hasattr(self.estimator, "steps") else self.estimator
         if hasattr(last, "score_samples"):

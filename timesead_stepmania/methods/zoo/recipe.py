@@ -1,6 +1,7 @@
 """A method of TimeSeAD's, trained and fitted by its own experiment."""
 
 import functools
+import pkgutil
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
@@ -72,7 +73,11 @@ class ZooRecipe(Recipe):
 
 
 def _swapped_classes(name: str) -> dict[str, type]:
-    return REPAIRED_CLASSES.get(name, {}) | FASTER_CLASSES.get(name, {})
+    return {
+        stock: pkgutil.resolve_name(f"{__package__}.{folder}.{ours}")
+        for folder, classes in (("repairs", REPAIRED_CLASSES), ("shortcuts", FASTER_CLASSES))
+        for stock, ours in classes.get(name, {}).items()
+    }
 
 
 @functools.cache

@@ -4,28 +4,26 @@ from typing import Any
 
 import torch
 
-from . import baselines, generative, other, prediction, reconstruction
-from .extended_forest import ExtendedForestDetector
-
 # Given to each method's experiment in place of the classes that it imports under these names.
-REPAIRED_CLASSES: dict[str, dict[str, type]] = {
-    "eif": {"EIFAD": ExtendedForestDetector},
-    "genad": {"RandomMaskTransform": reconstruction.InputMaskTransform},
-    "iqr_ad": {"IQRAnomalyDetector": baselines.IQRDetector},
-    "lstm_ae": {"LSTMAEAnomalyDetector": reconstruction.LSTMAEDetector},
-    "lstm_prediction_malhotra": {"LSTMPredictionAnomalyDetector": prediction.MalhotraDetector},
-    "madgan": {"MADGANAnomalyDetector": generative.MADGANDetector},
-    "ncad": {"NCADTrainer": other.AnyBatchNCADTrainer},
-    "oos_ad": {"OOSAnomalyDetector": baselines.OOSDetector},
-    "pca_ad": {"PCAAnomalyDetector": baselines.PCADetector},
+# They are named by text, so that a run imports only its own method.
+REPAIRED_CLASSES: dict[str, dict[str, str]] = {
+    "eif": {"EIFAD": "extended_forest:ExtendedForestDetector"},
+    "genad": {"RandomMaskTransform": "reconstruction:InputMaskTransform"},
+    "iqr_ad": {"IQRAnomalyDetector": "baselines:IQRDetector"},
+    "lstm_ae": {"LSTMAEAnomalyDetector": "reconstruction:LSTMAEDetector"},
+    "lstm_prediction_malhotra": {"LSTMPredictionAnomalyDetector": "prediction:MalhotraDetector"},
+    "madgan": {"MADGANAnomalyDetector": "generative:MADGANDetector"},
+    "ncad": {"NCADTrainer": "other:AnyBatchNCADTrainer"},
+    "oos_ad": {"OOSAnomalyDetector": "baselines:OOSDetector"},
+    "pca_ad": {"PCAAnomalyDetector": "baselines:PCADetector"},
     "tadgan": {
-        "TADGANAnomalyDetector": generative.TadGANDetector,
-        "TADGANGeneratorLoss": generative.TadGANGeneratorLoss,
-        "WassersteinDiscriminatorLoss": generative.WeightedCriticLoss,
+        "TADGANAnomalyDetector": "generative:TadGANDetector",
+        "TADGANGeneratorLoss": "generative:TadGANGeneratorLoss",
+        "WassersteinDiscriminatorLoss": "generative:WeightedCriticLoss",
     },
-    "tcn_ae": {"TCNAE": reconstruction.TrainableTCNAE},
-    "thoc": {"THOC": other.AlongTimeTHOC},
-    "wmd_ad": {"WMDAnomalyDetector": baselines.WMDDetector},
+    "tcn_ae": {"TCNAE": "reconstruction:TrainableTCNAE"},
+    "thoc": {"THOC": "other:AlongTimeTHOC"},
+    "wmd_ad": {"WMDAnomalyDetector": "baselines:WMDDetector"},
 }
 
 REPAIRED_DEFAULTS: dict[str, dict[str, Any]] = {

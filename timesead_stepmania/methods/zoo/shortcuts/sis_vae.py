@@ -1,19 +1,18 @@
 import math
-from typing import Any
 
 import torch
 from timesead.models.generative import SISVAEAnomalyDetector
 from torch.nn.functional import gaussian_nll_loss, linear
 
-from ....dataset.windows import whole_series, window_chunks
 from ...scoring import batch_factor
+from .sliding import SlidingDetector
 
 OWN_STEPS = 6
 SAMPLES_PER_TRUNK = 16
 _PATHS_PER_STEP = 1024
 
 
-class BranchingSISVAEDetector(SISVAEAnomalyDetector):
+class BranchingSISVAEDetector(SlidingDetector, SISVAEAnomalyDetector):
     """TimeSeAD runs the whole model on every step of every sample, and keeps the last step's output alone.
 
     Here only the last step is decoded, and samples share their path up to the last few steps, whose noise is
@@ -21,24 +20,15 @@ class BranchingSISVAEDetector(SISVAEAnomalyDetector):
     """
 
     @torch.no_grad()
-    def get_labels_and_scores(self, dataset: Any, **kwargs: Any) -> Any:
-        series = whole_series(dataset)
-        if series is None:
-            return super().get_labels_and_scores(dataset)
-        frames, labels, window = series
-        scores = []
-        for chunk in window_chunks(frames, window, self._batch):
-            terms = self._frame_terms(chunk.to(self.dummy.device))
-            scores.append(self._scores(*(term.unfold(0, window, 1).permute(2, 0, 1) for term in terms)).cpu())
-        return labels[window - 1 :], torch.cat(scores)
-
-    @torch.no_grad()
     def compute_online_anomaly_score(self, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
-        return torch.cat([self._scores(*self._frame_terms(batch)) for batch in inputs[0].split(self._batch, dim=1)])
+        batches = inputs[0].split(self._windows_at_once(len(inputs[0])) * batch_factor(self), dim=1)
+        return torch.cat([self._scores(*self._frame_terms(batch)) for batch in batches])
 
-    @property
-    def _batch(self) -> int:
-        return max(_PATHS_PER_STEP // int(self.num_mc_samples), 16) * batch_factor(self)
+    def _windows_at_once(self, window: int) -> int:
+        return max(_PATHS_PER_STEP // int(self.num_mc_samples), 16)
+
+    def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
+        return self._scores(*(term.unfold(0, window, 1).permute(2, 0, 1) for term in self._frame_terms(*frames)))
 
     def _frame_terms(self, frames: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """What depends on one frame alone, and so is shared by the windows that overlap there."""
@@ -66,4 +56,5 @@ def _gru_step(cell: torch.nn.GRUCell, from_input: torch.Tensor, state: torch.Ten
     """`cell`, given its input already multiplied by its weights."""
     from_state, gates = linear(state, cell.weight_hh, cell.bias_hh), 2 * cell.hidden_size
     reset, update = from_state[..., :gates].add_(from_input[..., :gates]).sigmoid_().chunk(2, dim=-1)
-    return torch.addcmul(from_input[..., gates:], reset, from_state[..., gates:]).tanh_().lerp_(state, update)
+    new = torch.addcmul(from_input[..., gates:], reset, from_state[..., gates:])
+    return new.mul_(2).sigmoid_().mul_(2).sub_(1).lerp_(state, update)  # tanh, but quicker

@@ -1,37 +1,38 @@
-from typing import Any
-
 import torch
 from torch.nn.functional import conv1d
 
-from ....dataset.windows import whole_series, window_chunks
 from ...scoring import batch_factor
 from ..repairs.generative import TadGANDetector
+from .sliding import SlidingDetector, lstm_outputs
 
-_WINDOWS_PER_STEP = 128
-_WINDOWS_PER_CHUNK = 4096
+_GENERATED_AT_ONCE = 128
 
 
-class LastStepTadGANDetector(TadGANDetector):
-    """TimeSeAD reconstructs whole windows for their last frame, and convolves each frame once for every window."""
+class LastStepTadGANDetector(SlidingDetector, TadGANDetector):
+    """TimeSeAD reconstructs whole windows for their last frame, and reads each frame once for every window."""
 
-    def get_labels_and_scores(self, dataset: Any, **kwargs: Any) -> Any:
-        series = whole_series(dataset)
-        if series is None:
-            return super().get_labels_and_scores(dataset)
-        frames, labels, window = series
-        chunks = window_chunks(frames, window, _WINDOWS_PER_CHUNK)
-        with torch.no_grad():
-            scores = [self._scores(chunk.to(self.dummy.device), window).cpu() for chunk in chunks]
-        return labels[window - 1 :], torch.cat(scores)
+    def _windows_at_once(self, window: int) -> int:
+        return 512
 
-    def _scores(self, frames: torch.Tensor, window: int) -> torch.Tensor:
-        batches = frames.unfold(0, window, 1).transpose(1, 2).split(_WINDOWS_PER_STEP * batch_factor(self))
-        rebuilt = torch.cat([self._last_frames(self.model.encoder(batch)) for batch in batches])
-        error = (frames[window - 1 :] - rebuilt).square().sum(dim=-1)
+    def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
+        (song,) = frames
+        batches = self._codes(song, window).split(_GENERATED_AT_ONCE * batch_factor(self))
+        rebuilt = torch.cat([self._last_frames(batch) for batch in batches])
+        error = (song[window - 1 :] - rebuilt).square().sum(dim=-1)
         error_z = ((error - self.rec_mean) / self.rec_std).abs()
-        critic_z = ((self._critic(frames) - self.disc_mean) / self.disc_std).abs()
+        critic_z = ((self._critic(song) - self.disc_mean) / self.disc_std).abs()
         scores: torch.Tensor = self.alpha * error_z + (1 - self.alpha) * critic_z
         return scores
+
+    def _codes(self, frames: torch.Tensor, window: int) -> torch.Tensor:
+        """The encoder's last layer is a sum over the steps and the two directions."""
+        encoder = self.model.encoder
+        dense = encoder.linear.weight.unflatten(1, (window, 2, -1))
+        codes: torch.Tensor = encoder.linear.bias[:, None].repeat(1, len(frames) - window + 1)
+        for direction, weights in enumerate(encoder.lstm.all_weights):
+            for step, output in lstm_outputs(weights, frames, window, backwards=direction == 1):
+                codes.addmm_(dense[:, step, direction], output)
+        return codes.T
 
     def _critic(self, frames: torch.Tensor) -> torch.Tensor:
         """The critic has no padding, so its last, dense layer is one more convolution along the song."""

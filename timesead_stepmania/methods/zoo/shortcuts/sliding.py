@@ -1,0 +1,52 @@
+"""Neighbouring windows hold nearly the same frames. These do a frame's share of the work once for all of them."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from timesead.models.common import AnomalyDetector
+from torch.nn.functional import linear
+
+from ....dataset.windows import whole_series
+from ...scoring import batch_factor
+
+
+class SlidingDetector(AnomalyDetector):
+    """Scores a song from its frames where every window is wanted. Otherwise, TimeSeAD's detector cuts the windows."""
+
+    def _windows_at_once(self, window: int) -> int:
+        return 1024
+
+    @abstractmethod
+    def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
+        """A score for each window in `frames`. A forecaster also gets the frames to predict."""
+
+    @torch.no_grad()
+    def get_labels_and_scores(self, dataset: Any, **kwargs: Any) -> Any:
+        if (series := whole_series(dataset)) is None:
+            return super().get_labels_and_scores(dataset)
+        frames, labels, window = series
+        count, scores = self._windows_at_once(window) * batch_factor(self), []
+        for first in range(0, len(labels) - window + 1, count):
+            chunks = (part[first : first + count + window - 1].to(self.dummy.device) for part in frames)
+            scores.append(self._score_frames(window, *chunks).cpu())
+        return labels[window - 1 :], torch.cat(scores)
+
+
+def lstm_outputs(
+    weights: Sequence[torch.Tensor], frames: torch.Tensor, window: int, *, backwards: bool = False
+) -> Iterator[tuple[int, torch.Tensor]]:
+    """Runs one direction of an LSTM layer through every window. Gives each step, with its (units, windows) output."""
+    input_weights, state_weights, *biases = weights
+    count, units = len(frames) - window + 1, state_weights.shape[1]
+    # tanh(x) is 2 sigmoid(2x) - 1, and torch's sigmoid is three times as quick. So the cell is kept doubled.
+    doubling = frames.new_tensor([1, 1, 2, 1]).repeat_interleave(units)[:, None]
+    from_frames = (linear(frames, input_weights, biases[0] + biases[1]).T * doubling).contiguous()
+    state_weights, (output, cell) = state_weights * doubling, frames.new_zeros(2, units, count)
+    for step in range(window)[:: -1 if backwards else 1]:
+        gates = torch.addmm(from_frames[:, step : step + count], state_weights, output).sigmoid_()
+        let_in, keep, new, let_out = gates.chunk(4)
+        cell.mul_(keep).addcmul_(let_in, new.sub_(0.5), value=4)
+        output = cell.sigmoid().mul_(2).sub_(1).mul_(let_out)
+        yield step, output
