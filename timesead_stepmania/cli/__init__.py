@@ -13,6 +13,7 @@ from itertools import pairwise
 from .. import __version__
 from ..compiled import redirect_numba_cache
 from ..errors import StepManiaError
+from ..lazy_imports import defer_timeseads_imports
 from ..processes import tune_own_process
 from . import experiments, library, listening, results
 
@@ -34,6 +35,7 @@ class _CurrentStderr(logging.Handler):
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         tune_own_process()
+        defer_timeseads_imports()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     parser = _Parser(prog="timesead-stepmania", description="StepMania songs as an anomaly detection benchmark.")
     parser.add_argument("--version", action="version", version=__version__)
