@@ -57,7 +57,7 @@ def test_intervals_leave_out_a_fortieth_at_each_end():
     assert resampling.interval(np.arange(1001)) == (25, 975)
 
 
-def test_p_values_are_corrected_for_the_methods_in_the_table(runs):
+def test_p_values_are_corrected_for_the_methods_in_the_table(runs, monkeypatch):
     """Each method wins all 2,000 resamples, so each raw p is 1 / 2001; Holm's first step multiplies it by 3."""
     succeed("run", "with", *BURSTS, "method=wmd_ad")
     succeed("run", "with", *BURSTS, "method=oos_ad", "detector_params.first_diffs=False")
@@ -66,6 +66,16 @@ def test_p_values_are_corrected_for_the_methods_in_the_table(runs):
     table = pandas.read_csv(runs / "report.csv")
     assert table.p_value.dropna().tolist() == pytest.approx([3 / 2001] * 3)
     assert table.set_index("method").average_precision["chance: flag everything"] == pytest.approx(20 / 300)
+    monkeypatch.setattr(resampling, "FOR_SO_MANY_METHODS", 2)
+    succeed("report")
+    assert pandas.read_csv(runs / "report.csv").p_value.dropna().tolist() == pytest.approx([3 / 4001] * 3)
+
+
+@pytest.mark.parametrize("methods", [1, 60, 101, 500])
+def test_a_perfect_method_beats_chance_among_any_number_of_others(methods):
+    draws = len(resampling.draw_songs(list("abcde"), [np.array([0, 1])] * 5, methods))
+    best = resampling.p_value_above(np.ones(draws), [np.zeros(draws)])
+    assert resampling.holm([best] + [1] * (methods - 1))[0] < 0.05
 
 
 def test_grid_points_stay_out_of_the_leaderboard(runs):

@@ -1,5 +1,6 @@
 """Uncertainty from resampling songs, since the frames of one song are far from independent."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,15 +8,17 @@ import numpy as np
 from .curves import CurveKind, fbeta, totals
 from .inputs import pool
 
-RESAMPLES = 2000
+# No p-value is below 1 / resamples, so past 100 methods none could survive the correction. More methods get more.
+RESAMPLES, FOR_SO_MANY_METHODS = 2000, 60
 THRESHOLDS = 1000
 
 
-def draw_songs(groups: Sequence[str], labels: Sequence[np.ndarray], seed: int = 0) -> np.ndarray:
+def draw_songs(groups: Sequence[str], labels: Sequence[np.ndarray], methods: int = 1) -> np.ndarray:
     """(resamples, songs) counts. Copies of a song are drawn together; draws that lack a class are left out."""
     names, group = np.unique(groups, return_inverse=True)
     chances = np.full(len(names), 1 / len(names))
-    counts = np.random.default_rng(seed).multinomial(len(names), chances, RESAMPLES)[:, group].astype(float)
+    resamples = RESAMPLES * math.ceil(methods / FOR_SO_MANY_METHODS)
+    counts = np.random.default_rng(0).multinomial(len(names), chances, resamples)[:, group].astype(float)
     defined = (counts @ [song.any() for song in labels] > 0) & (counts @ [not song.all() for song in labels] > 0)
     return counts[defined]
 

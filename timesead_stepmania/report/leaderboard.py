@@ -108,7 +108,7 @@ def _add_uncertainty(board: Board, changing_songs: int) -> None:
     songs, methods, chance = board.songs, board.methods, board.chance
     step = board.frame_step
     labels, precision = [song[::step] for song in songs.labels], {}
-    counts = resampling.draw_songs(songs.groups, labels)
+    counts = resampling.draw_songs(songs.groups, labels, len(methods))
 
     def resampled(entry: Entry) -> list[dict[str, np.ndarray]]:
         thinned = ([song[::step] for song in scores] for scores in entry.repeats)

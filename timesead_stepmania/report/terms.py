@@ -34,8 +34,8 @@ COLUMN_MEANINGS = {
     f"({vus.WINDOW_FRAMES / FRAME_RATE:.0f} s of mel frames).",
     "mean_rank": "The row's place by within-song AUC, as a mean over the songs. 1 is best.",
     "beats_chance": "Whether the average precision is above that of every chance row, at p < 0.05. The test is a "
-    f"one-sided paired bootstrap over {resampling.RESAMPLES:,} resamples of the songs, with Holm's correction for "
-    "the number of methods.",
+    f"one-sided paired bootstrap over at least {resampling.RESAMPLES:,} resamples of the songs, with Holm's correction "
+    "for the number of methods.",
 }
 
 # By the words that stand for each in a row's name.
