@@ -29,6 +29,7 @@ from timesead_stepmania.methods.recipe import Recipe, TrainingData
 from timesead_stepmania.methods.registry import PAPER_METHODS
 from timesead_stepmania.methods.zoo.recipe import ZooRecipe
 from timesead_stepmania.methods.zoo.shortcuts.sis_vae import BranchingSISVAEDetector
+from timesead_stepmania.processes import tune_own_process
 
 from .timing import CORPUS, Row, best_of
 from .windows import InMemory
@@ -95,13 +96,13 @@ def timer(train_windows: int, test_songs: int) -> Callable[..., float]:
 
 
 def compare(_: Path) -> Iterator[Row]:
-    seconds, pairs = timer(TRAIN_WINDOWS, TEST_SONGS), []
-    for name in PAPER_METHODS:
-        repeats = 1 if name in ("tadgan", "sis_vae") else 2
-        pairs.append([seconds(name, repeats), seconds(name, repeats, stock=True)])
-        yield Row(f"train and score `{name}`", pairs[-1][0], "TimeSeAD's", pairs[-1][1], 1)
-    ours, theirs = map(geometric_mean, zip(*pairs, strict=True))
-    yield Row("geometric mean of the six", ours, "TimeSeAD's", theirs, 3)
+    seconds = timer(TRAIN_WINDOWS, TEST_SONGS)
+    theirs = [seconds(name, 2, stock=True) for name in PAPER_METHODS]
+    tune_own_process()  # as our commands do, and TimeSeAD's do not. It cannot be undone, so theirs go first
+    ours = [seconds(name, 2) for name in PAPER_METHODS]
+    for name, our, their in zip(PAPER_METHODS, ours, theirs, strict=True):
+        yield Row(f"train and score `{name}`", our, "TimeSeAD's", their, 2)
+    yield Row("geometric mean of the six", geometric_mean(ours), "TimeSeAD's", geometric_mean(theirs), 7)
 
 
 def compare_on_a_card(_: Path) -> Iterator[Row]:

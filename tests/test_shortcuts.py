@@ -18,6 +18,7 @@ from .test_methods import score_series, trained
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
+        ("iforest", {}),
         ("kmeans", {}),
         ("kmeans", {"pipeline": {"window": {"args": {"window_size": 1}}}}),
         ("lstm_ae", {}),
@@ -33,10 +34,27 @@ def test_scores_equal_timeseads(monkeypatch, name, settings):
     song = torch.rand(4300, 20)
     if name == "sis_vae":  # without its noise; the next tests have it
         monkeypatch.setattr(torch, "randn_like", torch.zeros_like)
+        monkeypatch.setattr(torch.Tensor, "normal_", lambda tensor, **_: tensor.zero_())
     ours = score_series(*trained(name, settings, budget=Budget(256, 1, 1)), song)
     monkeypatch.delitem(FASTER_CLASSES, name)
     theirs = score_series(*trained(name, settings, budget=Budget(256, 1, 1)), song)
     np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
+
+
+def test_threads_change_no_sampled_score_but_the_seed_does():
+    recipe, detector = trained(
+        "sis_vae", {"pipeline": {"window": {"args": {"window_size": 8}}}}, budget=Budget(64, 1, 16)
+    )
+    song = torch.rand(2000, 20)
+    alone = score_series(recipe, detector, song)
+    try:
+        torch.set_num_threads(3)
+        np.testing.assert_array_equal(score_series(recipe, detector, song), alone)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(1)
+    recipe.seed += 1
+    assert (score_series(recipe, detector, song) != alone).mean() > 0.9
 
 
 def test_lstm_ae_scores_equal_timeseads():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from timesead.data.dataset import collate_fn
 from timesead.data.transforms import (
     DatasetSource,
@@ -179,3 +180,8 @@ def whole_series(loader: DataLoader) -> tuple[tuple[torch.Tensor, ...], torch.Te
         return None
     (frames,), (labels, *targets) = windows.parent.get_datapoint(0)
     return (frames, *targets), labels, windows.seq_len
+
+
+def flat_windows(frames: torch.Tensor, window: int) -> np.ndarray:
+    """A row for each window. They overlap in the song's own memory, so none is copied, and they stay in the cache."""
+    return sliding_window_view(frames.contiguous().numpy().ravel(), window * frames.shape[1])[:: frames.shape[1]]

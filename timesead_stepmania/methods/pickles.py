@@ -25,7 +25,8 @@ HOMES = tuple(
         *(f"methods.zoo.repairs.{name}" for name in ("prediction", "reconstruction")),
         *(f"methods.adapters.{name}" for name in ("estimators", "networks", "songs")),
         *("methods.whole_song", "tempo.detectors", "tempo.tracking"),
-        *(f"methods.zoo.shortcuts.{name}" for name in ("kmeans", "lstm_ae", "sis_vae", "tadgan", "tcn", "timesnet")),
+        *(f"methods.zoo.shortcuts.{name}" for name in ("iforest", "kmeans", "lstm_ae", "sis_vae")),
+        *(f"methods.zoo.shortcuts.{name}" for name in ("tadgan", "tcn", "timesnet")),
         *("studies.sound.networks", "studies.onsets.detector", "studies.onsets.cnn", "studies.onsets.esn"),
     )
 )

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from timesead.models.common import AnomalyDetector
 
-from ...dataset.windows import whole_series
+from ...dataset.windows import flat_windows, whole_series
 from ..direct import DirectRecipe, kind_of, windows_of
 from ..recipe import Sections, TrainingData
 
@@ -35,8 +34,7 @@ class EstimatorDetector(WindowDetector):
             pairs = [(targets[0][:, -1], self.compute_online_anomaly_score(inputs)) for inputs, targets in dataset]
             return [np.concatenate(part) for part in zip(*pairs, strict=True)]
         (frames,), labels, window = series
-        # Flattened windows overlap in the song's own memory, so none is copied, and they stay in the CPU's cache.
-        rows = sliding_window_view(frames.contiguous().numpy().ravel(), window * frames.shape[1])[:: frames.shape[1]]
+        rows = flat_windows(frames, window)
         batches = np.split(rows, range(dataset.batch_size, len(rows), dataset.batch_size))
         return labels[window - 1 :], np.concatenate([self._scores(batch) for batch in batches])
 

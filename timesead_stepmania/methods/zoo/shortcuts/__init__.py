@@ -2,6 +2,7 @@
 
 # Given to each method's experiment in place of the classes that it imports under these names.
 FASTER_CLASSES: dict[str, dict[str, str]] = {
+    "iforest": {"IForestAD": "iforest:SlidingIForestDetector"},
     "kmeans": {"KMeansAD": "kmeans:SlidingKMeansDetector"},
     "lstm_ae": {"LSTMAEAnomalyDetector": "lstm_ae:SlidingLSTMAEDetector"},
     "sis_vae": {"SISVAEAnomalyDetector": "sis_vae:BranchingSISVAEDetector"},

@@ -10,8 +10,8 @@ _FRAME_DISTANCES_AT_ONCE = 2**21
 class SlidingKMeansDetector(SlidingDetector, KMeansAD):
     """TimeSeAD copies each frame into every window that holds it. A window's distance is a sum over its frames."""
 
-    def _windows_at_once(self, window: int) -> int:
-        return max(_FRAME_DISTANCES_AT_ONCE // (int(self.k) * window), 4 * window)
+    def _windows_at_once(self, batch_size: int, window: int) -> int:
+        return min(batch_size, max(_FRAME_DISTANCES_AT_ONCE // (int(self.k) * window), 4 * window))
 
     def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
         song = frames[0].double()  # since the squares nearly cancel

@@ -1,4 +1,5 @@
 import math
+import zlib
 
 import torch
 from timesead.models.generative import SISVAEAnomalyDetector
@@ -21,21 +22,32 @@ class BranchingSISVAEDetector(SlidingDetector, SISVAEAnomalyDetector):
 
     @torch.no_grad()
     def compute_online_anomaly_score(self, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
-        batches = inputs[0].split(self._windows_at_once(len(inputs[0])) * batch_factor(self), dim=1)
+        window, count, _ = inputs[0].shape
+        batches = inputs[0].split(self._windows_at_once(count, window), dim=1)
         return torch.cat([self._scores(*self._frame_terms(batch)) for batch in batches])
 
-    def _windows_at_once(self, window: int) -> int:
-        return max(_PATHS_PER_STEP // int(self.num_mc_samples), 16)
+    def _windows_at_once(self, batch_size: int, window: int) -> int:
+        return min(batch_size, max(_PATHS_PER_STEP // int(self.num_mc_samples), 16) * batch_factor(self))
 
     def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
-        return self._scores(*(term.unfold(0, window, 1).permute(2, 0, 1) for term in self._frame_terms(*frames)))
+        (song,), random = frames, None
+        if self.dummy.device.type == "cpu":  # threads would draw from torch's own generator in any order
+            random = torch.Generator().manual_seed(zlib.crc32(song.numpy().tobytes(), torch.initial_seed() % 2**32))
+        windows, embedded, gates = (term.unfold(0, window, 1).permute(2, 0, 1) for term in self._frame_terms(song))
+        return self._scores(windows, embedded, gates, random)
 
-    def _frame_terms(self, frames: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    def _frame_terms(self, frames: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """What depends on one frame alone, and so is shared by the windows that overlap there."""
         embedded, cell = self.model.x_embed(frames), self.model.rnn_cell
         return frames, embedded, linear(embedded, cell.weight_ih[:, : embedded.shape[-1]], cell.bias_ih)
 
-    def _scores(self, windows: torch.Tensor, embedded: torch.Tensor, gate_inputs: torch.Tensor) -> torch.Tensor:
+    def _scores(
+        self,
+        windows: torch.Tensor,
+        embedded: torch.Tensor,
+        gate_inputs: torch.Tensor,
+        random: torch.Generator | None = None,
+    ) -> torch.Tensor:
         model, samples, cell = self.model, self.num_mc_samples, self.model.rnn_cell
         steps, count, width = embedded.shape
         trunks, z_weights = math.ceil(samples / SAMPLES_PER_TRUNK), cell.weight_ih[:, width:].contiguous()
@@ -44,7 +56,7 @@ class BranchingSISVAEDetector(SlidingDetector, SISVAEAnomalyDetector):
             if step == max(steps - OWN_STEPS, 0):
                 state = state[torch.arange(samples) % trunks]
             z_mean, z_std = model.encoder(torch.cat([embedded[step].expand(len(state), -1, -1), state], dim=-1))
-            z = model.z_embed(torch.addcmul(z_mean, z_std, torch.randn_like(z_mean)))
+            z = model.z_embed(torch.addcmul(z_mean, z_std, torch.empty_like(z_mean).normal_(generator=random)))
             if step < steps - 1:
                 state = _gru_step(cell, gate_inputs[step] + linear(z, z_weights), state)
         x_mean, x_std = model.decoder(torch.cat([z, state], dim=-1))

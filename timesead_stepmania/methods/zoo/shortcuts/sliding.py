@@ -1,7 +1,8 @@
 """Neighbouring windows hold nearly the same frames. These do a frame's share of the work once for all of them."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -9,29 +10,44 @@ from timesead.models.common import AnomalyDetector
 from torch.nn.functional import linear
 
 from ....dataset.windows import whole_series
-from ...scoring import batch_factor
 
 
 class SlidingDetector(AnomalyDetector):
     """Scores a song from its frames where every window is wanted. Otherwise, TimeSeAD's detector cuts the windows."""
 
-    def _windows_at_once(self, window: int) -> int:
-        return 1024
+    def _windows_at_once(self, batch_size: int, window: int) -> int:
+        return batch_size
 
     @abstractmethod
     def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
         """A score for each window in `frames`. A forecaster also gets the frames to predict."""
 
-    @torch.no_grad()
     def get_labels_and_scores(self, dataset: Any, **kwargs: Any) -> Any:
         if (series := whole_series(dataset)) is None:
             return super().get_labels_and_scores(dataset)
         frames, labels, window = series
-        count, scores = self._windows_at_once(window) * batch_factor(self), []
-        for first in range(0, len(labels) - window + 1, count):
-            chunks = (part[first : first + count + window - 1].to(self.dummy.device) for part in frames)
-            scores.append(self._score_frames(window, *chunks).cpu())
-        return labels[window - 1 :], torch.cat(scores)
+        count, device = self._windows_at_once(dataset.batch_size, window), self.dummy.device
+
+        @torch.no_grad()
+        def score(first: int) -> torch.Tensor:
+            chunks = (part[first : first + count + window - 1].to(device) for part in frames)
+            return self._score_frames(window, *chunks).cpu()
+
+        each = _side_by_side if device.type == "cpu" else map
+        return labels[window - 1 :], torch.cat([*each(score, range(0, len(labels) - window + 1, count))])
+
+
+def _side_by_side(function: Callable[[int], torch.Tensor], items: Sequence[int]) -> list[torch.Tensor]:
+    """Each thread takes items of its own. torch would divide each small operation, and gain little."""
+    threads = torch.get_num_threads()
+    if (workers := min(threads, len(items))) == 1:
+        return [*map(function, items)]
+    torch.set_num_threads(threads // workers)
+    try:
+        with ThreadPoolExecutor(workers) as pool:
+            return [*pool.map(function, items)]
+    finally:
+        torch.set_num_threads(threads)
 
 
 def lstm_outputs(

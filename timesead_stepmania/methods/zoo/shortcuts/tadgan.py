@@ -11,9 +11,6 @@ _GENERATED_AT_ONCE = 128
 class LastStepTadGANDetector(SlidingDetector, TadGANDetector):
     """TimeSeAD reconstructs whole windows for their last frame, and reads each frame once for every window."""
 
-    def _windows_at_once(self, window: int) -> int:
-        return 512
-
     def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
         (song,) = frames
         batches = self._codes(song, window).split(_GENERATED_AT_ONCE * batch_factor(self))
