@@ -1,10 +1,13 @@
 import importlib
 import os
 import shutil
+import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 
@@ -12,7 +15,7 @@ from timesead_stepmania.compiled import import_numba
 from timesead_stepmania.processes import tune_own_process
 from timesead_stepmania.songs.synthetic import write_demo_pack
 
-from .helpers import SHARED, Mongod, find_mongod, require
+from .helpers import SHARED, Mongod, find_mongod, free_port, require
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -78,6 +81,25 @@ def mongod(tmp_path_factory):
     server.start()
     yield server
     server.kill()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The address of a Dask scheduler with two workers."""
+    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
+    local = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--host"]
+    commands = [["scheduler", *local, address], *[["worker", address, "--nthreads", "1", *local, "127.0.0.1"]] * 2]
+    # The workers know nothing of this test's folders but what the tasks tell them.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("STEPMANIA")}
+    servers = [
+        subprocess.Popen([*dask, *c], cwd=tmp_path, env=environment, stderr=subprocess.DEVNULL) for c in commands
+    ]
+    yield address
+    for server in servers:
+        for process in [*psutil.Process(server.pid).children(recursive=True), server]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        server.wait()
 
 
 @pytest.fixture

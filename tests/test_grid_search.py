@@ -22,7 +22,7 @@ from timesead_stepmania.experiments.scores import Scores
 from timesead_stepmania.methods.registry import METHODS, PAPER_METHODS
 from timesead_stepmania.nested import leaves
 
-from .helpers import ROOT, SMALL, free_port, needs_timeseads_artifacts, refusal, runs_of, start, succeed, wait_for
+from .helpers import ROOT, SMALL, needs_timeseads_artifacts, refusal, runs_of, start, succeed, wait_for
 
 # In the layout of TimeSeAD's own files.
 THEIRS = """\
@@ -186,45 +186,33 @@ def test_a_stopped_search_resumes_with_the_same_numbers(own_demo, runs, grid, tm
     assert succeed(*arguments, "dry_run=True").out.count("to do") == 4
 
 
-def test_dask_gives_the_local_results_after_ctrl_c_and_a_killed_worker(demo, runs, grid, tmp_path, monkeypatch):
+def test_dask_gives_the_local_results_after_ctrl_c_and_a_killed_worker(
+    demo, runs, grid, cluster, tmp_path, monkeypatch
+):
     (gate := tmp_path / "gate").touch()
     arguments = ["grid-search", "with", scripted(grid, band=[0, 1, 2, 3], gate=str(gate)), f"songs={demo}"]
-    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
-    local = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--host"]
-    commands = [["scheduler", *local, address], *[["worker", address, "--nthreads", "1", *local, "127.0.0.1"]] * 2]
-    # The workers know nothing of this test's folders but what the tasks tell them.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("STEPMANIA")}
-    servers = [
-        subprocess.Popen([*dask, *c], cwd=tmp_path, env=environment, stderr=subprocess.DEVNULL) for c in commands
-    ]
-    try:
-        reached = gate.with_suffix(".reached")
-        with start(*arguments, f"scheduler={address}") as search:
-            point = wait_for(lambda: reached.exists() and reached.read_text())
-            search.send_signal(signal.SIGINT)
-            assert search.wait(30) == 130
-        wait_for(lambda: not (psutil.pid_exists(int(point)) or runs_of(runs, status="RUNNING")), seconds=20)
-        interrupted = len(runs_of(runs, status="INTERRUPTED"))
-        reached.unlink()
-        with start(*arguments, f"scheduler={address}") as search:
-            point = wait_for(lambda: reached.exists() and reached.read_text())
-            psutil.Process(int(point)).parent().parent().kill()  # above it: the fork server, then the worker
-            wait_for(lambda: len(runs_of(runs, status="INTERRUPTED")) > interrupted)
-            gate.unlink()
-            assert search.wait(120) == 0, search.stdout.read()
+    reached = gate.with_suffix(".reached")
+    with start(*arguments, f"scheduler={cluster}") as search:
+        point = wait_for(lambda: reached.exists() and reached.read_text())
+        search.send_signal(signal.SIGINT)
+        assert search.wait(30) == 130
+    wait_for(lambda: not (psutil.pid_exists(int(point)) or runs_of(runs, status="RUNNING")), seconds=20)
+    interrupted = len(runs_of(runs, status="INTERRUPTED"))
+    reached.unlink()
+    with start(*arguments, f"scheduler={cluster}") as search:
+        point = wait_for(lambda: reached.exists() and reached.read_text())
+        psutil.Process(int(point)).parent().parent().kill()  # above it: the fork server, then the worker
+        wait_for(lambda: len(runs_of(runs, status="INTERRUPTED")) > interrupted)
+        gate.unlink()
+        assert search.wait(120) == 0, search.stdout.read()
 
-        class Local(torch.nn.Linear):  # no worker could import these
-            def __init__(self, features):
-                super().__init__(features, features)
+    class Local(torch.nn.Linear):  # no worker could import these
+        def __init__(self, features):
+            super().__init__(features, features)
 
-        methods = [Local, lambda frames: frames[:, 0], IsolationForest(n_estimators=5)]
-        settings = {"labels": "paper", "train_windows": 200, "features": lambda samples, _: abs(samples[::512])}
-        on_dask = sm.benchmark(methods, demo, scheduler=address, **settings)
-    finally:
-        for server in servers:
-            for process in [*psutil.Process(server.pid).children(recursive=True), server]:
-                process.kill()
-            server.wait()
+    methods = [Local, lambda frames: frames[:, 0], IsolationForest(n_estimators=5)]
+    settings = {"labels": "paper", "train_windows": 200, "features": lambda samples, _: abs(samples[::512])}
+    on_dask = sm.benchmark(methods, demo, scheduler=cluster, **settings)
     succeed(*arguments, "-F", tmp_path / "local")
     assert last_search(runs)["failed"] == []
     assert last_search(runs)["validation_scores"] == last_search(tmp_path / "local")["validation_scores"]

@@ -21,7 +21,7 @@ import torch
 from tqdm import tqdm
 
 from ..errors import StepManiaError
-from ..processes import end_with
+from ..processes import end_with, tune_own_process
 from ..provenance import Reads
 from ..storage import cache_folder, write_text
 from .memory import own_bytes
@@ -128,6 +128,7 @@ def _child(job: Job, card: int | None, folder: Path, watched_pid: int, sender: C
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C too, and passes it on
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     end_with(watched_pid, _interrupt)
+    tune_own_process()
     tqdm.set_lock(threading.RLock())  # its default is a semaphore, which a killed run would leak with a warning
     for stream in (sys.__stdout__, sys.__stderr__):
         assert stream is not None

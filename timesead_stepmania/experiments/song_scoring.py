@@ -50,20 +50,21 @@ def songs_to_score(
 def score_all(songs: SharedSongs, detector: Any, progress: Progress) -> list[Timed]:
     """Invites helpers once it is clear that the songs will take long."""
     seconds: list[float] = []
-    invited: list[str] = []
+    invited_to: str | None = None
 
     def status() -> Status:
         begun, count = min(max(songs.count_claimed(), len(seconds) + 1), len(songs.names)), len(songs.names)
         left = fmean(seconds or [0]) * (count - begun)
-        return Status(f"scoring song {begun} of {count}", (begun - 1) / count, next(iter(invited), None), left)
+        return Status(f"scoring song {begun} of {count}", (begun - 1) / count, invited_to, left)
 
     def on_song(taken: float) -> None:
+        nonlocal invited_to
         seconds.append(taken)
-        if songs.folder and not invited and sum(seconds) > 0.5 and status().seconds_left > 1:
+        if songs.folder and not invited_to and sum(seconds) > 0.5 and status().seconds_left > 1:
             if detector is not None:
                 with atomic_write(songs.folder / DETECTOR_FILE) as file:
                     file.write(dump_model(detector))
-            invited.append(str(songs.folder))
+            invited_to = str(songs.folder)
 
     progress.status = status
     return songs.all_scores(on_song)

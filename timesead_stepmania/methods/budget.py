@@ -32,7 +32,10 @@ class Budget:
         return cls(**{field.name: settings.get(field.name, field.default) for field in fields(cls)})
 
     def __str__(self) -> str:
-        return _limits_text([self]) + ("" if self.score_every == 1 else f"; {self.scoring_text}")
+        return self.with_scoring(_limits_text([self]))
+
+    def with_scoring(self, limits: str) -> str:
+        return limits if self.score_every == 1 else f"{limits}; {self.scoring_text}"
 
     @property
     def scoring_text(self) -> str:
@@ -51,8 +54,7 @@ def budgets_summary(budgets: Collection[Budget | None]) -> str:
         return str(next(iter(budgets)) or "not known")
     text = f"{_limits_text([*filter(None, budgets)])}, where a method has such a limit"
     text += "; not known for scores made elsewhere" if None in budgets else ""
-    known = next(filter(None, budgets))
-    return text + ("" if known.score_every == 1 else f"; {known.scoring_text}")
+    return next(filter(None, budgets)).with_scoring(text)
 
 
 def budgets_text(budgets: Mapping[str, Budget]) -> str:

@@ -62,6 +62,7 @@ class Picture:
     name: str
     caption: str
     draw: Callable[[], Figure]
+    files: dict[str, bytes] = field(default_factory=dict)  # once drawn, for both the page and an export
 
 
 @dataclass(frozen=True)

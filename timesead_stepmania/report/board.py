@@ -56,7 +56,7 @@ class Entry:
     def beats_chance(self) -> bool:
         return self.p_value is not None and self.p_value < SIGNIFICANCE
 
-    @property
+    @cached_property
     def budget(self) -> Budget | None:
         """Not known for scores that were made elsewhere."""
         config = self.runs[0].json("config")
@@ -100,6 +100,11 @@ class Board:
     @property
     def is_by_machine(self) -> bool:
         return "machines" in self.newest.json("info")
+
+    @cached_property
+    def hop_seconds(self) -> float | None:
+        """From one frame to the next. Not known for a dataset that is not audio."""
+        return (self.newest.json("dataset")["frames"] or {}).get("hop_seconds")
 
     @property
     def ranked_by(self) -> str:

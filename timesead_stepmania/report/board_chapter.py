@@ -82,9 +82,8 @@ def _curves(board: Board) -> list[Section]:
     note = "Point-wise curves count frames, and adjusted range curves count passages. Higher is better."
     sections = [Section("Precision and recall", note, pictures=curves)]
     sections.append(Section("By pack", tables=[_by_pack(board, "average_precision")]))
-    dataset = board.newest.json("dataset")
-    if changes := dataset.get("controlled_changes"):
-        draw = partial(figures.controlled_figure, board, changes, dataset["frames"]["hop_seconds"])
+    if board.hop_seconds and (changes := board.newest.json("dataset").get("controlled_changes")):
+        draw = partial(figures.controlled_figure, board, changes, board.hop_seconds)
         pictures = [Picture(f"found-by-{by}", f"By {by}.", partial(draw, by)) for by in ("ratio", "seconds")]
         sections.append(Section("Synthetic tempo changes, by ratio and length", pictures=pictures))
     if "song_auc" in board.methods[0].values:

@@ -56,12 +56,13 @@ def short(name: str, most: int) -> str:
 
 def vector_files(picture: Picture) -> dict[str, bytes]:
     """By suffix."""
-    files = {}
+    if picture.files:
+        return picture.files
     with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = picture.draw()
         for kind, date in (("svg", "Date"), ("pdf", "CreationDate")):
             figure.savefig(file := io.BytesIO(), format=kind, metadata={date: None}, dpi=200)
             figure.set_layout_engine("none")  # once is enough
-            files[f".{kind}"] = file.getvalue()
-    return files
+            picture.files[f".{kind}"] = file.getvalue()
+    return picture.files

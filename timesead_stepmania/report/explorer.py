@@ -55,8 +55,7 @@ def _board_views(board: Board, corpus: Corpus | None, folder: Path, step: int, s
     order = np.argsort(-board.methods[0].by_song, kind="stable")
     kept = order[np.linspace(0, len(order) - 1, math.ceil(len(order) * share)).round().astype(int)].tolist()
     at_hand = {song.key: song for song in corpus.test} if corpus else {}
-    hop = (board.newest.json("dataset")["frames"] or {}).get("hop_seconds")
-    views = {}
+    hop, views = board.hop_seconds, {}
     for index in kept:
         labels = board.songs.labels[index]
         own_step = max(step, math.ceil(len(labels) / _MOST_POINTS))

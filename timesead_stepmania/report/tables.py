@@ -27,13 +27,13 @@ def budget_of(board: Board) -> str:
 def leaderboard_table(board: Board, chosen: Collection[str] = ()) -> Table:
     """Without `chosen` columns it shows a few, and any metric that was asked for."""
     values, entries = board.methods[0].values, board.ranked + board.chance
-    keys = [key for key in dict.fromkeys([*_SHOWN[:3], *TITLES, *values]) if key in values and key in board.columns]
+    keys = [key for key in dict.fromkeys([*_SHOWN[:3], *TITLES, *values]) if key in board.columns]
     chosen = chosen or {*(_SHOWN_FOR_MACHINES if board.is_by_machine else _SHOWN), *board.asked_for}
     by_column = {
         key: with_best([_figure(entry, key) for entry in entries], min if key == "mean_rank" else max) for key in keys
     }
     if board.methods[0].p_value is not None:
-        by_column["beats_chance"] = [*map(_verdict, entries)]
+        by_column["beats_chance"] = [_verdict(entry.p_value) for entry in entries]
     columns = [
         Column(key, TITLES.get(key, key), key in chosen or "all" in chosen, meaning=COLUMN_MEANINGS.get(key, ""))
         for key in by_column
@@ -60,14 +60,11 @@ def _figure(entry: Entry, key: str) -> Cell:
     )
 
 
-def _verdict(entry: Entry) -> Cell:
-    if entry.p_value is None:
+def _verdict(p_value: float | None) -> Cell:
+    if p_value is None:
         return cell_of(None)
-    return Cell(entry.p_value, "yes" if entry.beats_chance else "no", _p_text(entry.p_value))
-
-
-def _p_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+    detail = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+    return Cell(p_value, "yes" if p_value < SIGNIFICANCE else "no", detail)
 
 
 def table_rows(boards: Sequence[Board]) -> list[dict[str, Any]]:
@@ -92,17 +89,12 @@ def pair_rows(board: Board) -> list[dict[str, Any]]:
 
 
 def pairs_table(board: Board) -> Table:
-    def test(p_value: float | None) -> Cell:
-        if p_value is None:
-            return cell_of(None)
-        return Cell(p_value, "yes" if p_value < SIGNIFICANCE else "no", _p_text(p_value))
-
     def cells(row: dict[str, Any]) -> list[Cell]:
         gap = cell_of(row.get("average_precision_difference"), "+.3f")
         if gap.text:
             gap = gap._replace(detail=f"[{row['average_precision_low']:+.2f}, {row['average_precision_high']:+.2f}]")
         within = cell_of(row["difference"], "+.3f")._replace(detail=f"{row['wins']} won, {row['losses']} lost")
-        tests = test(row.get("average_precision_p_value")), test(row["p_value"])
+        tests = _verdict(row.get("average_precision_p_value")), _verdict(row["p_value"])
         alone = (cell_of(row.get(key), ".2g") for key in ("average_precision_p_value_alone", "p_value_alone"))
         return [cell_of(row["first"]), cell_of(row["second"]), gap, tests[0], within, tests[1], *alone]
 

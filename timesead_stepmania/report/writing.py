@@ -83,7 +83,6 @@ def _song_files(contents: Contents, names: Sequence[str], folder: Path) -> Files
     files: Files = {}
     for number, (board, corpus) in enumerate(zip(contents.boards, contents.corpora, strict=True), 1):
         at_hand = {song.key: song for song in corpus.test} if corpus else {}
-        hop_seconds = (board.newest.json("dataset")["frames"] or {}).get("hop_seconds")
         for index, name in enumerate(board.songs.names):
             if _spellings(name).isdisjoint(names):
                 continue
@@ -91,7 +90,7 @@ def _song_files(contents: Contents, names: Sequence[str], folder: Path) -> Files
                 {entry.name: entry.scores[index] for entry in board.methods},
                 at_hand.get(board.songs.keys[index]),
             )
-            draw = partial(scores_figure, board.songs.labels[index], board.methods[0].scores[index], hop_seconds)
+            draw = partial(scores_figure, board.songs.labels[index], board.methods[0].scores[index], board.hop_seconds)
             picture = Picture("", "", partial(song_figure, song, scores) if song else draw)
             stem = f"board{number}-song{index + 1}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[-80:].strip('-')}"
             files |= {folder / f"{stem}{suffix}": content for suffix, content in vector_files(picture).items()}

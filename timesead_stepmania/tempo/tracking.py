@@ -17,7 +17,6 @@ from .periodicity import BINS_PER_OCTAVE, lag_products, log_lag_matrix, unit
 STATES = BINS_PER_OCTAVE
 MAIN = STATES // 2  # the state of the main tempo
 OFFSETS = np.arange(STATES) - MAIN
-RATIOS = 2.0 ** (OFFSETS / STATES)
 NEAR_STATES = 3  # within 3%
 DISTANCES = np.abs((OFFSETS[:, None] - OFFSETS + MAIN) % STATES - MAIN)
 
