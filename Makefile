@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 override export STEPMANIA_SONGS := $(value SONGS)
 unexport SONGS
 
-.PHONY: install demo benchmark test lint bench omniboard
+.PHONY: install demo benchmark test lint bench results omniboard
 
 install: $(INSTALLED)
 
@@ -41,6 +41,9 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks $(ONLY)
+
+results: install
+	$(BIN)/python -m benchmarks.results $(ONLY)
 
 omniboard: install
 	$(CLI) omniboard

@@ -1,4 +1,4 @@
-"""Wall time and peak memory of each command on two songs, the corpus, and ten times the corpus."""
+"""Wall time and peak memory of each command on three songs, the corpus, and ten times the corpus."""
 
 import os
 import subprocess
@@ -19,11 +19,18 @@ from timesead_stepmania import StepManiaDataset, metrics
 pairs = [(y, -x.mean(dim=1)) for (x,), (y,) in StepManiaDataset(sys.argv[1], training=False)]
 metrics.best_ts_f1_score(*map(list, zip(*pairs)))
 """
+_FUNCTIONS = {
+    "`sm.run` of a plain function": "sm.run(lambda frames: frames.std(axis=1), songs)",
+    "`sm.evaluate`": "sm.evaluate([x[:, 0] for (x,), _ in sm.StepManiaDataset(songs, False)], songs, name='first')",
+    "`sm.benchmark` of `kmeans` and `iforest`": "sm.benchmark(['kmeans', 'iforest'], songs, labels='curated', seed=1)",
+    "`sm.grid_search` of 4 K-means points": "sm.grid_search('kmeans', {'detector_params.k': [2, 3, 4, 6]}, songs)",
+    "`sm.load_runs`, and `sm.load_run` of each": "[sm.load_run(one).scores for one in sm.load_runs().folder]",
+}
 
 
 def compare(scratch: Path) -> Iterator[Row]:
     libraries = {
-        "2 songs": _steady_and_changing(scratch / "pair"),
+        "3 songs": _fewest(scratch / "few"),
         "214 songs": CORPUS / "Songs",
         "2,140 songs": repeated(CORPUS / "Songs", 2140, scratch / "tenfold"),
     }
@@ -36,9 +43,10 @@ def compare(scratch: Path) -> Iterator[Row]:
             yield Row(f"{name}, {size} (peak {peak_gb:.1f} GB)", seconds)
 
 
-def _steady_and_changing(folder: Path) -> Path:
+def _fewest(folder: Path) -> Path:
+    """One to train on, and two to test, since a search needs two folds."""
     folder.mkdir()
-    for name in ("321 STARS", "MAX 300"):
+    for name in ("321 STARS", "MAX 300", "SAKURA"):
         repeated(CORPUS / "Songs" / "lindyhophop-revolution" / name, 1, folder / name)
     return folder
 
@@ -54,7 +62,18 @@ def _commands(songs: Path, work: Path) -> dict[str, list[object]]:
         "`run`, `kmeans`": [*CLI, "run", "with", "method=kmeans", f"songs={songs}"],
         "`run`, `tempo_shift`": [*CLI, "run", "with", "method=tempo_shift", f"songs={songs}"],
         "`report` of both": [*CLI, "report"],
+        "`benchmark` of `kmeans` and `iforest`, with its report": [
+            *(*CLI, "benchmark", "with", "methods=kmeans,iforest", "labels=curated", f"songs={songs}")
+        ],
+        "`grid-search` of 4 K-means points": [
+            *(*CLI, "grid-search", "with", "params.training_experiment=kmeans", f"songs={songs}"),
+            "detector_param_grid.detector_params.k=[5,10,20,50]",
+        ],
         "Python: read the test set, one metric": [sys.executable, "-c", _READ_ALL, songs],
+        **{
+            name: [sys.executable, "-c", f"import sys, timesead_stepmania as sm; songs = sys.argv[1]; {code}", songs]
+            for name, code in _FUNCTIONS.items()
+        },
     }
 
 

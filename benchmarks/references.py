@@ -1,22 +1,15 @@
-"""Make the reference results that ship with the package.
-
-    python -m benchmarks.references [open] [corpus] [open-zoo] [corpus-zoo]
-
-Use an empty STEPMANIA_RUNS. It resumes. The corpus needs STEPMANIA_CORPUS, with Songs/ and sources.tsv.
-"""
+"""Make the reference results that ship with the package, and read them as rows of a table."""
 
 import csv
 import json
-import sys
 from typing import Any
 
 import numpy as np
-from scipy.stats import kendalltau, spearmanr
-from tabulate import tabulate
 
 import timesead_stepmania as sm
 from timesead_stepmania.dataset.corpus import open_corpus
 from timesead_stepmania.dataset.settings import REFERENCE_MANIFEST, DatasetSettings
+from timesead_stepmania.experiments.presets import find_preset, read_preset
 from timesead_stepmania.experiments.reference import FOLDER, FORMAT_VERSION, results_file
 from timesead_stepmania.experiments.store.stored import select_runs
 from timesead_stepmania.experiments.table import COLUMNS
@@ -34,7 +27,9 @@ STUDIES = [
     {"methods": "kmeans,iforest", "features": "rhythm"},
     {"presets": "paper"},
 ]
-ZOOS = {"open": {"features": "flux"}, "corpus": {}}
+ZOO = {"presets": "zoo", "methods": "all"}
+ZOO_FEATURES = {"open": "flux", "corpus": "mel"}
+ZOO_SCORE_EVERY = read_preset(find_preset("zoo"))["score_every"]
 
 
 def write_manifest() -> None:
@@ -54,6 +49,7 @@ def write_results(board: Board) -> None:
             "name": entry.name,
             "settings": settings_key(entry.runs[0]),
             "budget": str(entry.budget),
+            "train_windows": entry.budget and entry.budget.train_windows,
             "cost": {name: round(entry.cost[name], 1) for name in ("train_seconds", "score_seconds", "peak_mib")},
             **figures(entry),
             "p_value": round(float(entry.p_value or 0), 5),
@@ -81,34 +77,23 @@ def write(name: str, record: dict[str, Any], listed: str) -> None:
     (FOLDER / name).write_text(f'{json.dumps(record, ensure_ascii=False)[:-1]}, "{listed}": [\n{lines}\n]}}\n', "utf-8")
 
 
-def print_tables() -> None:
-    edition, corpus = (
-        {row["name"]: row for row in json.loads((FOLDER / f"{name}-1.json").read_bytes())["rows"]} for name in DATASETS
-    )
-    columns = ("average_precision", "within_song_auc")
-
-    def cells(row: dict[str, Any]) -> list[str]:
-        texts = ["{:.3f} [{:.2f}, {:.2f}]".format(row["values"][name], *row["intervals"][name]) for name in columns]
-        return [texts[0] + (" *" if row["p_value"] < 0.05 else ""), texts[1]]
-
-    header = ["Method", *(f"{name}: {COLUMNS[column]}" for name in ("Open edition", "Corpus") for column in columns)]
-    print(tabulate([[name, *cells(edition[name]), *cells(corpus[name])] for name in edition], header, "github"))
-    for column in columns:
-        pair = [[rows[name]["values"][column] for name in edition] for rows in (edition, corpus)]
-        print(f"{COLUMNS[column]}: Spearman {spearmanr(*pair)[0]:.2f}, Kendall {kendalltau(*pair)[0]:.2f}")
+def make(dataset: str, *, zoo: bool) -> None:
+    """The corpus needs `sources.tsv` beside its songs."""
+    if dataset == "corpus" and not zoo:
+        write_manifest()
+    studies = [ZOO | {"features": ZOO_FEATURES[dataset]}] if zoo else STUDIES
+    tables = [sm.benchmark(**study, **DATASETS[dataset]) for study in studies]
+    (board,) = leaderboards(select_runs([runs_folder() / run for table in tables for run in table.run.dropna()]))
+    write_results(board)
 
 
-def main(names: list[str]) -> None:
-    for name in names:
-        dataset, _, zoo = name.partition("-")
-        if name == "corpus":
-            write_manifest()
-        studies = [{"presets": "zoo", "methods": "all", **ZOOS[dataset]}] if zoo else STUDIES
-        tables = [sm.benchmark(**study, **DATASETS[dataset]) for study in studies]
-        (board,) = leaderboards(select_runs([runs_folder() / run for table in tables for run in table.run.dropna()]))
-        write_results(board)
-    print_tables()
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+def shipped_rows(dataset: str, *, zoo: bool = False) -> list[dict[str, Any]]:
+    """With the columns of `sm.benchmark`'s table."""
+    record = json.loads(results_file(f"{dataset}-1", ZOO_SCORE_EVERY if zoo else 1).read_bytes())
+    return [
+        {"method": row["name"], "p_value": row.get("p_value"), "train_windows": row.get("train_windows")}
+        | row["values"]
+        | row.get("cost", {})
+        | {f"{name}_{end}": ends[end == "high"] for name, ends in row["intervals"].items() for end in ("low", "high")}
+        for row in record["rows"] + record["chance"]
+    ]

@@ -1,6 +1,6 @@
 """What `score_every` does to each metric: python -m benchmarks.thinning RUNS...
 
-It thins the stored scores of runs that scored every frame, such as those of `benchmarks.references`.
+It thins the stored scores of runs that scored every frame, such as those of `make results ONLY=open`.
 """
 
 import sys

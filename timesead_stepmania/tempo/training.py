@@ -11,11 +11,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 import torch
 from joblib import delayed
 from scipy.ndimage import gaussian_filter1d
+from tabulate import tabulate
 
 from .. import metrics
 from ..dataset.corpus import Corpus, open_corpus
@@ -23,6 +25,7 @@ from ..dataset.labelled_song import LabelledSong
 from ..dataset.labels import frame_labels
 from ..dataset.settings import DatasetSettings
 from ..processes import parallel
+from ..songs.library import Paths
 from . import network
 from .examples import Heard, click_track, versions_of
 from .passages import heard_ranges
@@ -155,20 +158,37 @@ def precision_and_recall(songs: list[Example], thresholds: list[float]) -> tuple
     return np.sum(flagged & truth) / max(flagged.sum(), 1), flagged[truth].mean()
 
 
-def print_results(held_out: list[Example], thresholds: list[float]) -> None:
-    by_kind = {kind: [one for one in held_out if one.kind == kind] for kind in (*SHARES, "controlled")}
-    for kind in ("charted", "controlled", "synthetic", "clicks"):
-        songs = by_kind[kind]
-        adjusted = metrics.best_ts_f1_score([one.labels for one in songs], [one.values for one in songs])[0]
-        print(f"{len(songs)} {kind}: average precision {average_precision(songs):.3f}, adjusted F1 {adjusted:.3f}")
-        print("  detect has precision {:.3f} and recall {:.3f}".format(*precision_and_recall(songs, thresholds)))
-    charted, steady = by_kind["charted"], by_kind["steady"]
-    for fold in range(FOLDS):
-        rest = [one for one in charted if one.fold != fold]
-        print(f"{len(rest)} charted outside fold {fold}: average precision {average_precision(rest):.3f}")
+def figures_by_kind(held_out: list[Example], thresholds: list[float]) -> list[dict[str, Any]]:
+    """One pack can hold most of the charted changes, so its fold is also given apart."""
+    kinds = {kind: [one for one in held_out if one.kind == kind] for kind in ("charted", "controlled", "clicks")}
+    largest = Counter(one.fold for one in kinds["charted"]).most_common(1)[0][0]
+    changes = {
+        "charted": kinds["charted"],
+        "charted, in the fold that has most": [one for one in kinds["charted"] if one.fold == largest],
+        "charted, in the other folds": [one for one in kinds["charted"] if one.fold != largest],
+        "synthetic, of at least 5% and 4 s": kinds["controlled"],
+        "in synthetic click tracks": kinds["clicks"],
+    }
+    return [
+        {
+            "Changes": name,
+            "Songs": len(songs),
+            "Average precision": average_precision(songs),
+            "Adjusted F1": metrics.best_ts_f1_score([one.labels for one in songs], [one.values for one in songs])[0],
+            **dict(
+                zip(("Precision of detect", "Recall of detect"), precision_and_recall(songs, thresholds), strict=True)
+            ),
+        }
+        for name, songs in changes.items()
+    ]
+
+
+def results_text(held_out: list[Example], by_fold: dict[int, dict[str, np.ndarray]]) -> str:
+    thresholds = [float(by_fold[fold]["threshold"]) for fold in range(FOLDS)]
+    steady = [one for one in held_out if one.kind == "steady"]
     alarms = np.mean([alarmed([one], thresholds[one.fold]) for one in steady])
-    level = next(at for at in np.arange(9, -9, -0.05) if precision_and_recall(charted, [at] * FOLDS)[1] >= 0.7)
-    print(f"{len(steady)} steady: {alarms:.1%} have an alarm; {alarmed(steady, level):.1%} at a recall of 0.7")
+    table = tabulate(figures_by_kind(held_out, thresholds), "keys", "github", floatfmt=".3f")
+    return f"{table}\n\n`detect` raises an alarm on {alarms:.1%} of the {len(steady)} steady songs."
 
 
 def cross_validate(
@@ -195,15 +215,19 @@ def cross_validate(
     return held_out, by_fold
 
 
+def cross_validate_by_pack(songs: Paths) -> tuple[list[Example], dict[int, dict[str, np.ndarray]]]:
+    corpus = open_corpus(songs, DatasetSettings())
+    controlled, fold_of = open_corpus(songs, CLEAR_CHANGES, quiet=True).test, folds_by_pack(corpus)
+    return cross_validate(corpus.train + corpus.test, controlled, lambda song: fold_of[song.pack])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("songs")
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
-    corpus = open_corpus(options.songs, DatasetSettings())
-    controlled, fold_of = open_corpus(options.songs, CLEAR_CHANGES, quiet=True).test, folds_by_pack(corpus)
-    held_out, by_fold = cross_validate(corpus.train + corpus.test, controlled, lambda song: fold_of[song.pack])
-    print_results(held_out, [float(by_fold[fold]["threshold"]) for fold in range(FOLDS)])
+    held_out, by_fold = cross_validate_by_pack(options.songs)
+    print(results_text(held_out, by_fold))
     if options.write:
         np.savez(network.WEIGHTS_FILE, **by_fold[FOLDS])  # type: ignore[arg-type]
         print(f"Wrote {network.WEIGHTS_FILE}, with the threshold {by_fold[FOLDS]['threshold']:.1f}")

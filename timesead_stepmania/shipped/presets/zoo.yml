@@ -1,5 +1,6 @@
 # A budget at which all the methods fit into an afternoon: `benchmark with zoo methods=all`.
 # Slower methods get fewer than the usual 10,000 training windows, so that none trains for more than a few minutes.
+# Two have smaller batches, so that any two methods fit into 4 GB.
 labels: curated
 score_every: 32
 method_params:
@@ -7,8 +8,8 @@ method_params:
   madgan: {train_windows: 2500}
   tadgan: {train_windows: 2500}
   sis_vae: {train_windows: 2500}
-  thoc: {train_windows: 2500}
-  gdn: {train_windows: 2500}
+  thoc: {train_windows: 2500, training: {trainer: {args: {init_centers_batches: 3}}}}
+  gdn: {train_windows: 2500, training: {batch_size: 32}}
   autoformer: {train_windows: 2500}
   fedformer: {train_windows: 2500}
   tcn_ae: {train_windows: 2500}
