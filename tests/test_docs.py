@@ -14,6 +14,7 @@ import pytest
 from nbclient import NotebookClient
 
 import timesead_stepmania as sm
+from benchmarks import results
 from timesead_stepmania.cli.experiments import SACRED
 from timesead_stepmania.dataset.settings import SETTING_DEFAULTS
 from timesead_stepmania.experiments.run import experiment
@@ -42,6 +43,11 @@ LAYERS = [
 
 def blocks(page):
     return re.findall(r"^```(sh|python|yaml)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def commands(code):
@@ -114,8 +120,9 @@ def test_importing_the_package_loads_nothing_heavy():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_settings_exist(page):
-    for target in re.findall(r"]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+    for name, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        assert (target := page.parent / name if name else page).exists()
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
     for command in (command for _, code in blocks(page) for command in commands(code) if command[0] in SACRED):
         if page.name not in ("tutorial.md", "own-methods.md"):  # those are run
             assert "Configuration" in succeed(command[0], "print_config", *command[1:]).out
@@ -124,6 +131,26 @@ def test_links_and_settings_exist(page):
 def test_every_setting_method_and_feature_set_is_documented():
     text = "".join(page.read_text() for page in PAGES)
     assert [name for name in (*SETTING_DEFAULTS, *METHODS, *FEATURE_SETS) if not re.search(f"`{name}[`=]", text)] == []
+
+
+def test_the_pages_tables_are_those_of_the_shipped_results():
+    tables = {name: make() for name, make in results.FROM_SHIPPED_RESULTS.items()}
+    texts = [page.read_text() for page in results.PAGES]
+    assert [results.with_tables(text, tables) for text in texts] == texts
+    assert all(table in "".join(texts) for table in tables.values())
+
+
+def test_make_results_writes_a_study_into_its_place(demo, tmp_path, monkeypatch):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "before\n<!-- table: controlled -->\nold\n<!-- end -->\n<!-- table: other -->\nkept\n<!-- end -->\n"
+    )
+    monkeypatch.setattr(results, "PAGES", [page])
+    monkeypatch.setattr(results, "_SONGS", demo)
+    results.main(["controlled"])
+    text, runs = page.read_text(), sm.load_runs()
+    assert ("old" in text, "before" in text, "kept" in text, text.count("chance:")) == (False, True, True, 1)
+    assert f"| `kmeans` | {runs.set_index('name').average_precision['kmeans']:.3f}" in text
 
 
 def test_imports_go_one_way():
