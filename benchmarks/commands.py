@@ -52,6 +52,9 @@ def _fewest(folder: Path) -> Path:
 
 
 def _commands(songs: Path, work: Path) -> dict[str, list[object]]:
+    def experiment(name: str, *settings: str) -> list[object]:
+        return [*CLI, name, "with", *settings, f"songs={songs}"]
+
     return {
         "`scan`, first": [*CLI, "scan", songs],
         "`scan`, again": [*CLI, "scan", songs],
@@ -59,16 +62,13 @@ def _commands(songs: Path, work: Path) -> dict[str, list[object]]:
         "`export --format npz`": [*CLI, "export", songs, "--format", "npz", "--out", work / "arrays"],
         "`analyze`": [*CLI, "analyze", songs],
         "`audit`": [*CLI, "audit", songs],
-        "`run`, `kmeans`": [*CLI, "run", "with", "method=kmeans", f"songs={songs}"],
-        "`run`, `tempo_shift`": [*CLI, "run", "with", "method=tempo_shift", f"songs={songs}"],
+        "`run`, `kmeans`": experiment("run", "method=kmeans"),
+        "`run`, `tempo_shift`": experiment("run", "method=tempo_shift"),
         "`report` of both": [*CLI, "report"],
-        "`benchmark` of `kmeans` and `iforest`, with its report": [
-            *(*CLI, "benchmark", "with", "methods=kmeans,iforest", "labels=curated", f"songs={songs}")
-        ],
-        "`grid-search` of 4 K-means points": [
-            *(*CLI, "grid-search", "with", "params.training_experiment=kmeans", f"songs={songs}"),
-            "detector_param_grid.detector_params.k=[5,10,20,50]",
-        ],
+        "`benchmark` of two methods": experiment("benchmark", "methods=kmeans,iforest", "labels=curated"),
+        "`grid-search` of 4 K-means points": experiment(
+            "grid-search", "params.training_experiment=kmeans", "detector_param_grid.detector_params.k=[5,10,20,50]"
+        ),
         "Python: read the test set, one metric": [sys.executable, "-c", _READ_ALL, songs],
         **{
             name: [sys.executable, "-c", f"import sys, timesead_stepmania as sm; songs = sys.argv[1]; {code}", songs]

@@ -46,14 +46,14 @@ def zoo(dataset: str) -> str:
 
 
 def both_datasets() -> str:
-    edition, corpus = ({row["method"]: row for row in shipped_rows(name)} for name in ("open", "corpus"))
+    edition, corpus = _by_method("open"), _by_method("corpus")
     header = ["Method", *(f"{name}: {COLUMNS[column]}" for name in ("Open edition", "Corpus") for column in MAIN)]
     rows = ([_name(row), *_cells(row, MAIN), *_cells(corpus[name], MAIN)] for name, row in edition.items())
     return markdown(header, rows)
 
 
 def agreement() -> str:
-    edition, corpus = ({row["method"]: row for row in shipped_rows(name)} for name in ("open", "corpus"))
+    edition, corpus = _by_method("open"), _by_method("corpus")
     methods, rows = [name for name, row in edition.items() if not _is_chance(row)], []
     for column in MAIN:
         pair = [[dataset[name][column] for name in methods] for dataset in (edition, corpus)]
@@ -77,6 +77,10 @@ def headline() -> str:
     rows = with_best_chance([*filter(is_shown, shipped_rows("open"))])
     header = ["Method", *(COLUMNS[column] for column in MAIN)]
     return markdown(header, ([name(row), *(f"{row[column]:.2f}" for column in MAIN)] for row in rows))
+
+
+def _by_method(dataset: str) -> dict[str, Row]:
+    return {row["method"]: row for row in shipped_rows(dataset)}
 
 
 def _is_chance(row: Row) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 import torch
 
 from ..repairs.reconstruction import LSTMAEDetector
-from .sliding import SlidingDetector, lstm_outputs
+from .sliding import SlidingDetector, lstm_outputs, mahalanobis
 
 
 class SlidingLSTMAEDetector(SlidingDetector, LSTMAEDetector):
@@ -18,6 +18,4 @@ class SlidingLSTMAEDetector(SlidingDetector, LSTMAEDetector):
     def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
         (song,), network = frames, self.model.autoencoder
         ((_, code),) = deque(lstm_outputs(network.encoder.recurrent_layers[0].all_weights[0], song, window), maxlen=1)
-        error = (song[window - 1 :] - network.decoder([code.T], 1)[-1]).abs() - self.mean
-        scores: torch.Tensor = ((error @ self.precision) * error).sum(dim=-1)
-        return scores
+        return mahalanobis(self, (song[window - 1 :] - network.decoder([code.T], 1)[-1]).abs())

@@ -66,3 +66,9 @@ def lstm_outputs(
         cell.mul_(keep).addcmul_(let_in, new.sub_(0.5), value=4)
         output = cell.sigmoid().mul_(2).sub_(1).mul_(let_out)
         yield step, output
+
+
+def mahalanobis(detector: Any, errors: torch.Tensor) -> torch.Tensor:
+    """The squared distance of each row from the errors that `detector` was fitted on."""
+    centred: torch.Tensor = errors - detector.mean
+    return ((centred @ detector.precision) * centred).sum(dim=-1)

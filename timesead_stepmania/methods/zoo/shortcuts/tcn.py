@@ -6,7 +6,7 @@ from timesead.models.common import PredictionAnomalyDetector
 from timesead.models.prediction import TCNS2SPredictionAnomalyDetector
 from torch.nn.functional import linear, pad
 
-from .sliding import SlidingDetector
+from .sliding import SlidingDetector, mahalanobis
 
 
 class _WindowByWindow(TCNS2SPredictionAnomalyDetector):
@@ -22,15 +22,11 @@ class LastStepTCNDetector(SlidingDetector, _WindowByWindow):
     @torch.no_grad()
     def compute_online_anomaly_score(self, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
         windows, targets = inputs
-        return self._distances(targets[:, -1] - self.model((windows,))[:, -1])
+        return mahalanobis(self, targets[:, -1] - self.model((windows,))[:, -1])
 
     def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
         song, targets = frames
-        return self._distances((targets - _predictions(self.model.network, song, window))[window - 1 :])
-
-    def _distances(self, errors: torch.Tensor) -> torch.Tensor:
-        centred: torch.Tensor = errors - self.mean
-        return ((centred @ self.precision) * centred).sum(dim=-1)
+        return mahalanobis(self, (targets - _predictions(self.model.network, song, window))[window - 1 :])
 
     def format_online_targets(self, targets: tuple[torch.Tensor, ...]) -> torch.Tensor:
         return targets[0][:, -1]
