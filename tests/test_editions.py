@@ -1,6 +1,7 @@
 import hashlib
 import json
 from itertools import combinations, pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from timesead_stepmania.editions.arranging import Voice
 from timesead_stepmania.editions.pieces import SECONDS, Change, Piece, pieces
 from timesead_stepmania.editions.tunes import Note, Tune, read_tune
 from timesead_stepmania.experiments import reference
+from timesead_stepmania.methods.registry import PAPER_METHODS
+from timesead_stepmania.report.naming import settings_key
 from timesead_stepmania.songs.audio import AudioFacts
 from timesead_stepmania.songs.simfile import read_simfile
 
@@ -113,3 +116,16 @@ def test_an_edition_is_refused_with_other_songs_or_without_its_sources(cache, de
     assert "its own songs" in refusal("run", "with", "edition=open", "controlled=True")
     monkeypatch.setattr(building, "SOURCES_CHECKSUM", "other")
     assert 'pip install ".[open]"' in refusal("scan", "edition=open")
+
+
+@pytest.mark.parametrize(
+    ("results", "preset"), [("open-1", "paper"), ("corpus-1", "paper"), ("corpus-1-every-32", "zoo")]
+)
+def test_reference_rows_have_todays_settings_or_they_would_count_twice(tmp_path, results, preset):
+    rows = json.loads((reference.FOLDER / f"{results}.json").read_bytes())["rows"]
+    shipped = {row["name"]: row["settings"] for row in rows}
+    for method in PAPER_METHODS:
+        file = tmp_path / f"{method}.json"
+        succeed("run", "save_config", "with", preset, f"method={method}", "edition=open", f"config_filename={file}")
+        config = json.loads(file.read_bytes())
+        assert settings_key(SimpleNamespace(json={"config": config}.get)) == shipped[method], method
