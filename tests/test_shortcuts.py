@@ -3,13 +3,15 @@ import copy
 import numpy as np
 import pytest
 import torch
-from timesead.models.generative import SISVAEAnomalyDetector
+from timesead.models.generative import TADGAN, SISVAEAnomalyDetector
 from timesead.models.layers.inception import InceptionBlockV1
 from timesead.models.reconstruction import LSTMAEAnomalyDetector
 
 from timesead_stepmania.methods.budget import Budget
+from timesead_stepmania.methods.zoo.repairs.generative import WeightedCriticLoss
 from timesead_stepmania.methods.zoo.shortcuts import FASTER_CLASSES
 from timesead_stepmania.methods.zoo.shortcuts.sis_vae import BranchingSISVAEDetector
+from timesead_stepmania.methods.zoo.shortcuts.tadgan import QuickCriticTadGAN
 from timesead_stepmania.methods.zoo.shortcuts.timesnet import MergedKernelTimesNet
 
 from .test_methods import score_series, trained
@@ -24,7 +26,7 @@ from .test_methods import score_series, trained
         ("lstm_ae", {}),
         ("lstm_ae", {"model_params": {"hidden_dimensions": [12, 8]}}),
         ("sis_vae", {"pipeline": {"window": {"args": {"window_size": 12}}}}),
-        ("tadgan", {"pipeline": {"window": {"args": {"window_size": 21}}}}),
+        ("tadgan", {"pipeline": {"window": {"args": {"window_size": 21}}}, "model_params": {"disc_dropout": 0.0}}),
         ("tcn_prediction_he", {}),
         ("tcn_prediction_he", {"pipeline": {"window": {"args": {"window_size": 5}}}}),
         ("tcn_prediction_he", {"model_params": {"kernel_sizes": [5, 2, 3, 4, 3], "last_n_layers_to_cat": 2}}),
@@ -87,3 +89,21 @@ def test_timesnets_merged_kernels_give_timeseads_values_and_gradients(shape):
     assert type(ours) is not type(theirs)
     torch.testing.assert_close(*outputs)
     torch.testing.assert_close(*([one.grad for one in block.parameters()] for block in (ours, theirs)))
+
+
+def test_tadgans_critic_learns_from_timeseads_gradients():
+    def gradients(kind):
+        torch.manual_seed(0)
+        gan, real = kind(6, 30, disc_dropout=0.0).double().gan, torch.rand(8, 30, 6, dtype=torch.double)
+        loss = WeightedCriticLoss(gan, 10)(gan((torch.randn(8, 20, dtype=torch.double), real)), (real,))
+        return torch.autograd.grad(loss, [*gan.parameters()])
+
+    torch.testing.assert_close(gradients(QuickCriticTadGAN), gradients(TADGAN))
+
+
+def test_tadgans_critic_drops_the_stated_share_and_only_in_training():
+    dropout, ones = QuickCriticTadGAN(6, 30, disc_dropout=0.2).discriminatorx.dropout, torch.ones(100_000)
+    values, counts = dropout(ones).unique(return_counts=True)
+    assert values.tolist() == [0, 1.25]
+    assert counts[0] / len(ones) == pytest.approx(0.2, abs=0.005)
+    assert dropout.eval()(ones).equal(ones)

@@ -1,10 +1,9 @@
-from collections import deque
 from typing import Any
 
 import torch
 
 from ..repairs.reconstruction import LSTMAEDetector
-from .sliding import SlidingDetector, lstm_outputs, mahalanobis
+from .sliding import SlidingDetector, last_lstm_output, mahalanobis
 
 
 class SlidingLSTMAEDetector(SlidingDetector, LSTMAEDetector):
@@ -17,5 +16,6 @@ class SlidingLSTMAEDetector(SlidingDetector, LSTMAEDetector):
 
     def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
         (song,), network = frames, self.model.autoencoder
-        ((_, code),) = deque(lstm_outputs(network.encoder.recurrent_layers[0].all_weights[0], song, window), maxlen=1)
-        return mahalanobis(self, (song[window - 1 :] - network.decoder([code.T], 1)[-1]).abs())
+        weights = network.encoder.recurrent_layers[0].all_weights[0]
+        code = last_lstm_output(weights, song, range(window), len(song) - window + 1)
+        return mahalanobis(self, (song[window - 1 :] - network.decoder([code], 1)[-1]).abs())

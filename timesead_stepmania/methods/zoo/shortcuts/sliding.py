@@ -1,13 +1,13 @@
 """Neighbouring windows hold nearly the same frames. These do a frame's share of the work once for all of them."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
 from timesead.models.common import AnomalyDetector
-from torch.nn.functional import linear
 
 from ....dataset.windows import whole_series
 
@@ -51,21 +51,31 @@ def _side_by_side(function: Callable[[int], torch.Tensor], items: Sequence[int])
 
 
 def lstm_outputs(
-    weights: Sequence[torch.Tensor], frames: torch.Tensor, window: int, *, backwards: bool = False
-) -> Iterator[tuple[int, torch.Tensor]]:
-    """Runs one direction of an LSTM layer through every window. Gives each step, with its (units, windows) output."""
+    weights: Sequence[torch.Tensor], inputs: torch.Tensor, starts: Iterable[int], count: int
+) -> Iterator[torch.Tensor]:
+    """One direction of an LSTM layer, on `count` sequences. Gives the (units, sequences) output of each step.
+
+    A step reads `count` rows of `inputs`, from its start on. So a row that many steps read is multiplied only once.
+    """
     input_weights, state_weights, *biases = weights
-    count, units = len(frames) - window + 1, state_weights.shape[1]
+    units = state_weights.shape[1]
     # tanh(x) is 2 sigmoid(2x) - 1, and torch's sigmoid is three times as quick. So the cell is kept doubled.
-    doubling = frames.new_tensor([1, 1, 2, 1]).repeat_interleave(units)[:, None]
-    from_frames = (linear(frames, input_weights, biases[0] + biases[1]).T * doubling).contiguous()
-    state_weights, (output, cell) = state_weights * doubling, frames.new_zeros(2, units, count)
-    for step in range(window)[:: -1 if backwards else 1]:
-        gates = torch.addmm(from_frames[:, step : step + count], state_weights, output).sigmoid_()
+    doubling = inputs.new_tensor([1, 1, 2, 1]).repeat_interleave(units)[:, None]
+    from_inputs = torch.addmm((biases[0] + biases[1])[:, None] * doubling, input_weights * doubling, inputs.T)
+    state_weights, (output, cell) = state_weights * doubling, inputs.new_zeros(2, units, count)
+    for start in starts:
+        gates = torch.addmm(from_inputs[:, start : start + count], state_weights, output).sigmoid_()
         let_in, keep, new, let_out = gates.chunk(4)
         cell.mul_(keep).addcmul_(let_in, new.sub_(0.5), value=4)
         output = cell.sigmoid().mul_(2).sub_(1).mul_(let_out)
-        yield step, output
+        yield output
+
+
+def last_lstm_output(
+    weights: Sequence[torch.Tensor], inputs: torch.Tensor, starts: Iterable[int], count: int
+) -> torch.Tensor:
+    """Of shape (sequences, units)."""
+    return deque(lstm_outputs(weights, inputs, starts, count), maxlen=1)[0].T
 
 
 def mahalanobis(detector: Any, errors: torch.Tensor) -> torch.Tensor:

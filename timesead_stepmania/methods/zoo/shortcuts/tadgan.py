@@ -1,11 +1,36 @@
+from typing import Any
+
 import torch
+from timesead.models.generative import TADGAN
 from torch.nn.functional import conv1d
 
-from ...scoring import batch_factor
 from ..repairs.generative import TadGANDetector
-from .sliding import SlidingDetector, lstm_outputs
+from .sliding import SlidingDetector, last_lstm_output, lstm_outputs
 
-_GENERATED_AT_ONCE = 128
+
+class QuickCriticTadGAN(TADGAN):
+    """The critic's activation and dropout give the same values and chances as torch's, in less time."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.discriminatorx.leakyrelu.__class__ = _LeakyProduct
+        self.discriminatorx.dropout.__class__ = _UniformDropout
+
+
+class _LeakyProduct(torch.nn.LeakyReLU):
+    """With torch's, the gradient penalty sends a second derivative of zero back through every convolution."""
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return values * values.detach().sign().clamp_(min=self.negative_slope)
+
+
+class _UniformDropout(torch.nn.Dropout):
+    """On a CPU, torch draws a uniform number twice as fast as a Bernoulli one."""
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        if not self.training or self.p in (0, 1):
+            return super().forward(values)
+        return values * torch.rand_like(values).ge_(self.p).div_(1 - self.p)
 
 
 class LastStepTadGANDetector(SlidingDetector, TadGANDetector):
@@ -13,9 +38,7 @@ class LastStepTadGANDetector(SlidingDetector, TadGANDetector):
 
     def _score_frames(self, window: int, *frames: torch.Tensor) -> torch.Tensor:
         (song,) = frames
-        batches = self._codes(song, window).split(_GENERATED_AT_ONCE * batch_factor(self))
-        rebuilt = torch.cat([self._last_frames(batch) for batch in batches])
-        error = (song[window - 1 :] - rebuilt).square().sum(dim=-1)
+        error = (song[window - 1 :] - self._last_frames(self._codes(song, window))).square().sum(dim=-1)
         error_z = ((error - self.rec_mean) / self.rec_std).abs()
         critic_z = ((self._critic(song) - self.disc_mean) / self.disc_std).abs()
         scores: torch.Tensor = self.alpha * error_z + (1 - self.alpha) * critic_z
@@ -25,9 +48,11 @@ class LastStepTadGANDetector(SlidingDetector, TadGANDetector):
         """The encoder's last layer is a sum over the steps and the two directions."""
         encoder = self.model.encoder
         dense = encoder.linear.weight.unflatten(1, (window, 2, -1))
-        codes: torch.Tensor = encoder.linear.bias[:, None].repeat(1, len(frames) - window + 1)
-        for direction, weights in enumerate(encoder.lstm.all_weights):
-            for step, output in lstm_outputs(weights, frames, window, backwards=direction == 1):
+        count = len(frames) - window + 1
+        codes: torch.Tensor = encoder.linear.bias[:, None].repeat(1, count)
+        for direction, steps in enumerate((range(window), range(window)[::-1])):
+            outputs = lstm_outputs(encoder.lstm.all_weights[direction], frames, steps, count)
+            for step, output in zip(steps, outputs, strict=True):
                 codes.addmm_(dense[:, step, direction], output)
         return codes.T
 
@@ -41,14 +66,15 @@ class LastStepTadGANDetector(SlidingDetector, TadGANDetector):
 
     def _last_frames(self, codes: torch.Tensor) -> torch.Tensor:
         """At the last step, the backward half of the top LSTM has seen that step alone."""
-        generator = self.model.generator
-        hidden, _ = generator.lstm1(generator.linear1(codes).unsqueeze(-1))
-        steps = generator.upsample(torch.arange(hidden.shape[1], device=codes.device).float()[None, None])
-        hidden = hidden.transpose(0, 1).index_select(0, steps.flatten().long())
-        start = [hidden.new_zeros(1, len(codes), generator.lstm2.hidden_size)] * 2
-        halves = [
-            torch.lstm(inputs, start, weights, True, 1, 0.0, False, False, False)[0][-1]
-            for inputs, weights in zip((hidden, hidden[-1:]), generator.lstm2.all_weights, strict=True)
-        ]
+        generator, count = self.model.generator, len(codes)
+        inputs = generator.linear1(codes).T.reshape(-1, 1)
+        starts, (ahead, back) = range(0, len(inputs), count), generator.lstm1.all_weights
+        forwards = torch.cat([*lstm_outputs(ahead, inputs, starts, count)], dim=1)
+        backwards = torch.cat([*lstm_outputs(back, inputs, starts[::-1], count)][::-1], dim=1)
+        hidden = torch.cat([forwards, backwards]).T
+        steps = generator.upsample(torch.arange(len(starts)).float()[None, None])
+        stretched = (steps.flatten().long() * count).tolist()
+        ahead, back = generator.lstm2.all_weights
+        halves = last_lstm_output(ahead, hidden, stretched, count), last_lstm_output(back, hidden[-count:], [0], count)
         frames: torch.Tensor = generator.final_activation(generator.linear2(torch.cat(halves, dim=-1)))
         return frames
