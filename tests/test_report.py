@@ -34,6 +34,15 @@ def test_runs_of_format_1_still_open(tmp_path):
     assert 0 < table.vus_pr["wmd_ad"] < 1
 
 
+@pytest.mark.parametrize(("method", "asked", "used"), [("kmeans", 256, 256), ("lstm_ae", None, 128)])
+def test_a_run_of_format_1_shows_the_batches_that_it_had_then(tmp_path, method, asked, used):
+    folder = shutil.copytree(next((ROOT / "tests/data/runs-v1").iterdir()), tmp_path / "run")
+    (folder / "config.json").write_text((folder / "config.json").read_text().replace("wmd_ad", method))
+    (run,) = runs_of(tmp_path)
+    assert run.json("config")["score_batch_size"] == asked
+    assert run.json("method")["test_batches"]["batch_size"] == used
+
+
 def test_the_tables_do_not_overwrite_a_manuscript(tmp_path):
     (tmp_path / "paper.tex").write_text("mine")
     assert "would be overwritten" in refusal("report", ROOT / "tests/data/runs-v1", "--out", tmp_path / "paper.html")
@@ -135,13 +144,13 @@ def report_of(runs, *all_settings):
 
 
 def test_rows_name_the_settings_that_differ(demo, runs):
-    changes = ["detector_params.k=20", "detector_params.k=5", "split_seed=3", "detector_params.k=5"]
-    table = report_of(runs, *([f"songs={demo}", change] for change in changes))
+    changes = ["detector_params.k=20", "detector_params.k=5", "split_seed=3", "detector_params.k=5 score_batch_size=99"]
+    table = report_of(runs, *([f"songs={demo}", *change.split()] for change in changes))
     assert table.dataset.nunique() == 1
     assert dict(zip(table.method, table.run, strict=True)) == {
         "kmeans [k=20, split_seed=0]": runs_of(runs)[0].id,
         "kmeans [k=20, split_seed=3]": runs_of(runs)[2].id,
-        "kmeans [k=5, split_seed=0]": runs_of(runs)[3].id,  # the later of two
+        "kmeans [k=5, split_seed=0]": runs_of(runs)[3].id,  # the later of two, whose batches change no score
     }
 
 

@@ -12,6 +12,7 @@ from ..experiments.grid import short_path
 from ..experiments.scores import Scores
 from ..experiments.spec import identity
 from ..experiments.store.stored import StoredRun
+from ..methods.registry import METHODS
 from ..nested import described, digest, leaves
 
 _IN_ROWS = ("features", "split_seed", "edition")  # the summary names an edition
@@ -74,7 +75,11 @@ def settings_key(run: StoredRun) -> str:
 
 
 def _settings(run: StoredRun) -> dict[str, Any]:
-    return {path: value for path, value in leaves(identity(run.json("config"))) if path != "seed"}
+    config = run.json("config")
+    # For all but one method, the size of the batches changes only the speed and which random numbers are drawn.
+    is_about_speed = config["method"] in METHODS and not METHODS[config["method"]].batch_moves_scores
+    left_out = ("seed", "score_batch_size") if is_about_speed else ("seed",)
+    return {path: value for path, value in leaves(identity(config)) if path not in left_out}
 
 
 def _seed(run: StoredRun) -> int:

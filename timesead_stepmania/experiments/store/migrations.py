@@ -4,10 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from ...features import FeatureName, feature_set
-from ...methods.registry import METHODS
 
 Record = dict[str, Any]
 _SECTIONS = ("model_params", "detector_params", "loss_params", "training", "pipeline", "split", "detector")
+# Version 1 did not record these. The other methods scored in batches of their training size.
+_SCORE_BATCH_SIZES = {
+    **dict.fromkeys(("iforest", "iqr_ad", "oos_ad", "pca_ad", "wmd_ad"), 4096),
+    **dict.fromkeys(("eif", "hbos", "knn", "dcase_ae", "temporal_lstm"), 2048),
+    **{"kmeans": 256, "sis_vae": 256, "donut": 16, "omni_anomaly": 16},
+}
 
 
 def from_version_1(name: str, read: Callable[[str], Record]) -> Record:
@@ -24,7 +29,7 @@ def from_version_1(name: str, read: Callable[[str], Record]) -> Record:
         frames = {"hop_seconds": feature_set(base).hop_seconds, "version": None if onset_run else 1}
         record["frames"] = frames if is_audio else None
     if name == "method" and record:
-        own = getattr(METHODS.get(read("config")["method"]), "score_batch_size", None)
+        own = _SCORE_BATCH_SIZES.get(read("config")["method"])
         training = record["training"]
         record["test_batches"] = {"batch_dim": training["batch_dim"], "batch_size": own or training["batch_size"]}
     if name == "config" and record and (method := read("method")):
@@ -41,7 +46,7 @@ def _config(asked: Record, method: Record) -> Record:
     has_network, training = method["split"][0] > 0, method["training"]
     config = {key: value for key, value in asked.items() if key not in (*_SECTIONS, "method_params")}
     config |= {key: method[key] for key in _SECTIONS if method.get(key)} | {"device": training.pop("device")}
-    config["score_batch_size"] = getattr(METHODS.get(config["method"]), "score_batch_size", None)
+    config["score_batch_size"] = _SCORE_BATCH_SIZES.get(config["method"])
     if not has_network:
         config |= {"epochs": None, "training": {key: training[key] for key in ("batch_size", "batch_dim")}}
     if "num_mc_samples" not in method["detector_params"]:
