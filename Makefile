@@ -16,8 +16,10 @@ $(INSTALLED): setup.cfg constraints.txt
 		{ echo "$(PYTHON) is not Python 3.11, 3.12 or 3.13. Name one that is, as in: make PYTHON=python3.13"; exit 2; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt torch==2.13.0 --editable ".[dev,open]"
-	@# pip would compile on one core. Some packages hold files that are not meant to compile.
+# Python compiles what it imports, which is a small part of what pip would. This variable forbids it to keep the result.
+ifdef PYTHONDONTWRITEBYTECODE
 	@$(BIN)/python -m compileall -qq -j 0 .venv/lib > /dev/null 2>&1 || true
+endif
 	touch $@
 
 demo: install

@@ -43,4 +43,5 @@ def main(names: list[str]) -> None:
     print(tabulate(rows, ["Work", "Ours", "Against", "Theirs", "Ratio", "Target", ""], "github"))
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(sys.argv[1:])

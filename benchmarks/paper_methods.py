@@ -1,4 +1,4 @@
-"""Train and score the paper's six in one process on all cores, against TimeSeAD's own experiments.
+"""Train and score the paper's six on all cores, against TimeSeAD's own experiments.
 
 Both sides get the same songs, hyperparameters, windows, epochs and samples. The share of training in the work
 is that of `make benchmark`, at a twentieth of its size. TimeSeAD is repaired only so that it runs.
@@ -7,6 +7,8 @@ is that of `make benchmark`, at a twentieth of its size. TimeSeAD is repaired on
 import functools
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -65,6 +67,7 @@ class StockRecipe(ZooRecipe):
         return DataLoader(dataset, 128, shuffle, collate_fn=collate_fn(self.sections["training"]["batch_dim"]))
 
 
+@functools.cache
 def timer(train_windows: int, test_songs: int) -> Callable[..., float]:
     """Gives a function that times one of the paper's methods, as we run it or as TimeSeAD does."""
     train = StepManiaDataset(CORPUS / "Songs")
@@ -96,13 +99,19 @@ def timer(train_windows: int, test_songs: int) -> Callable[..., float]:
 
 
 def compare(_: Path) -> Iterator[Row]:
-    seconds = timer(TRAIN_WINDOWS, TEST_SONGS)
-    theirs = [seconds(name, 2, stock=True) for name in PAPER_METHODS]
-    tune_own_process()  # as our commands do, and TimeSeAD's do not. It cannot be undone, so theirs go first
-    ours = [seconds(name, 2) for name in PAPER_METHODS]
-    for name, our, their in zip(PAPER_METHODS, ours, theirs, strict=True):
-        yield Row(f"train and score `{name}`", our, "TimeSeAD's", their, 2)
+    """The sides take turns, since the machine's speed drifts. Ours has a process that is tuned as our commands are."""
+    ours, theirs = [], []
+    with ProcessPoolExecutor(1, get_context("spawn"), tune_own_process) as tuned:
+        for name in PAPER_METHODS:
+            turns = [(tuned.submit(_once, name).result(), _once(name, stock=True)) for _ in range(2)]
+            for side, times in zip((ours, theirs), zip(*turns, strict=True), strict=True):
+                side.append(min(times))
+            yield Row(f"train and score `{name}`", ours[-1], "TimeSeAD's", theirs[-1], 2)
     yield Row("geometric mean of the six", geometric_mean(ours), "TimeSeAD's", geometric_mean(theirs), 7)
+
+
+def _once(name: str, *, stock: bool = False) -> float:
+    return timer(TRAIN_WINDOWS, TEST_SONGS)(name, 1, stock=stock)
 
 
 def compare_on_a_card(_: Path) -> Iterator[Row]:

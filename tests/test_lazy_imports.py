@@ -11,7 +11,7 @@ from timesead_stepmania.cli import main
 
 sys.argv[1:] = ["run", "with", "method=kmeans", "songs={songs}", "train_windows=200"]
 assert main() == 0
-print("loaded:", *{{"torch._dynamo", "torch_geometric", "matplotlib.pyplot", "hmmlearn"}} & set(sys.modules))
+print("loaded:", *{{"torch._dynamo", "torch_geometric", "matplotlib.pyplot", "hmmlearn", "pyreadr"}} & set(sys.modules))
 for package, names in {names}.items():
     for name in names:
         getattr(__import__(package, fromlist=[name]), name)

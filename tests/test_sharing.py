@@ -32,7 +32,7 @@ def test_a_helper_changes_no_score(tmp_path, runs, monkeypatch):
     monkeypatch.setattr(watching, "WORTH_HELP_SECONDS", 0)
     monkeypatch.setattr(watching, "_FIRST_WORD_SECONDS", 0.5)
     monkeypatch.setattr(scheduling, "shutil", SimpleNamespace(rmtree=lambda *_, **__: None))
-    settings = {"train_windows": 64, "epochs": 1, "mc_samples": 32, "threads": 1, "labels": "curated"}
+    settings = {"train_windows": 64, "epochs": 1, "mc_samples": 16, "threads": 1, "labels": "curated"}
     words = [f"{name}={value}" for name, value in settings.items()]
     printed = succeed("benchmark", "with", f"songs={tmp_path}", "methods=sis_vae", "workers=2", *words).err
     assert "sis_vae on mel, curated labels: scoring song " in printed

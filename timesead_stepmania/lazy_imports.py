@@ -8,8 +8,8 @@ from typing import Any
 
 import lazy_loader
 
-# Between them, these pull in torch's compiler, torch_geometric, pyplot and hmmlearn.
-_PACKAGES = {"timesead.utils", "timesead.models"} | {
+# Between them, these pull in torch's compiler, torch_geometric, pyplot, hmmlearn and the readers of other datasets.
+_PACKAGES = {"timesead.data", "timesead.utils", "timesead.models"} | {
     f"timesead.models.{name}" for name in ("baselines", "layers", "prediction", "reconstruction")
 }
 
