@@ -29,7 +29,7 @@ FROM_SHIPPED_RESULTS: dict[str, Callable[[], str]] = {
     "headline": tables.headline,
     "both-datasets": tables.both_datasets,
     "agreement": tables.agreement,
-    "corpus-zoo": partial(tables.zoo, "corpus"),
+    **{f"{dataset}-zoo": partial(tables.zoo, dataset) for dataset in references.DATASETS},
 }
 
 _SONGS = CORPUS / "Songs"
@@ -64,9 +64,7 @@ def _tuning() -> Tables:
 
 def _reference(dataset: str, *, zoo: bool = False) -> Tables:
     references.make(dataset, zoo=zoo)
-    if zoo:
-        return {f"{dataset}-zoo": tables.zoo(dataset)}
-    return {name: FROM_SHIPPED_RESULTS[name]() for name in ("headline", "both-datasets", "agreement")}
+    return {name: table() for name, table in FROM_SHIPPED_RESULTS.items()}
 
 
 PARTS: dict[str, Callable[[], Tables]] = {

@@ -119,13 +119,19 @@ def test_an_edition_is_refused_with_other_songs_or_without_its_sources(cache, de
 
 
 @pytest.mark.parametrize(
-    ("results", "preset"), [("open-1", "paper"), ("corpus-1", "paper"), ("corpus-1-every-32", "zoo")]
+    ("results", "words"),
+    [
+        ("open-1", ["paper"]),
+        ("corpus-1", ["paper"]),
+        ("open-1-every-32", ["zoo", "features=flux"]),
+        ("corpus-1-every-32", ["zoo"]),
+    ],
 )
-def test_reference_rows_have_todays_settings_or_they_would_count_twice(tmp_path, results, preset):
+def test_reference_rows_have_todays_settings_or_they_would_count_twice(tmp_path, results, words):
     rows = json.loads((reference.FOLDER / f"{results}.json").read_bytes())["rows"]
-    shipped = {row["name"]: row["settings"] for row in rows}
+    shipped = {(row["name"].split()[0], row["settings"]) for row in rows}
     for method in PAPER_METHODS:
         file = tmp_path / f"{method}.json"
-        succeed("run", "save_config", "with", preset, f"method={method}", "edition=open", f"config_filename={file}")
+        succeed("run", "save_config", "with", *words, f"method={method}", "edition=open", f"config_filename={file}")
         config = json.loads(file.read_bytes())
-        assert settings_key(SimpleNamespace(json={"config": config}.get)) == shipped[method], method
+        assert (method, settings_key(SimpleNamespace(json={"config": config}.get))) in shipped
