@@ -4,6 +4,7 @@ from itertools import combinations, pairwise
 from types import SimpleNamespace
 
 import numpy as np
+import pandas
 import pytest
 import soundfile
 
@@ -109,6 +110,18 @@ def test_an_edition_is_built_once_and_known_by_its_pieces(small_edition, monkeyp
     other = sm.StepManiaDataset(training=False, edition="open")
     assert other.songs[0].recording.checksum != test.songs[0].recording.checksum
     assert other.corpus.fingerprint == test.corpus.fingerprint
+
+
+def test_a_report_does_not_lend_its_own_budget_or_verdict_to_the_reference_rows(small_edition, monkeypatch, runs):
+    monkeypatch.setattr("timesead_stepmania.report.leaderboard.FEWEST_SONGS_TO_RESAMPLE", 2)
+    succeed("run", "with", "zoo", "method=kmeans", "edition=open", "train_windows=300")
+    succeed("report")
+    caption = (runs / "report.md").read_text()
+    assert "at most 300 training windows" in caption
+    assert "budgets of their own, of 100 to 10,000 training windows" in caption
+    budgets = pandas.read_csv(runs / "report.csv").set_index("method").budget
+    assert budgets["timesnet (flux, sees the future) [reference]"].startswith("at most 400 training windows")
+    assert "No method run here is significantly better" in (runs / "report.html").read_text()
 
 
 def test_an_edition_is_refused_with_other_songs_or_without_its_sources(cache, demo, monkeypatch):

@@ -48,7 +48,8 @@ def reference_rows(record: Mapping[str, Any] | None, score_every: int) -> list[d
             rows.append(row | {"by_song": by_song})
         elif by_song:
             mean = {"within_song_auc": sum(by_song.values()) / len(by_song)}
-            rows.append({"name": row["name"], "settings": row["settings"], "values": mean, "by_song": by_song})
+            kept = {key: row[key] for key in ("name", "settings", "budget", "train_windows")}
+            rows.append(kept | {"values": mean, "by_song": by_song})
     return rows
 
 

@@ -13,7 +13,7 @@ _OTHER_METRICS = ("within_song_auc", "adjusted_f1", "point_f1", "classic_f1")
 
 def answer(board: Board) -> list[str]:
     differ = len({entry.budget for entry in board.methods}) > 1
-    each = " The table of time and memory gives each method's." if differ else ""
+    each = " The leaderboard's CSV file gives each method's." if differ or board.references else ""
     return [*_verdict(board), _songs(board), f"Budget: {budget_of(board)}.{each}"]
 
 
@@ -35,10 +35,10 @@ def _verdict(board: Board) -> list[str]:
         why = f"Fewer than {FEWEST_SONGS_TO_RESAMPLE} different songs have anomalies, so there is no test."
         why = "Every figure is a mean over the machines." if board.is_by_machine else why
         return [f"The best in {title} is {figures([best])}.", f"{chance} {why}"]
+    here = " run here" if board.references else ""
     if not (winners := [entry for entry in board.methods if entry.beats_chance]):
-        none = f"No method is significantly better than the best chance row in {title}."
-        return [none, f"{chance} The best method is {figures([best])}."]
-    here = " that were run here" if board.references else ""
+        none = f"No method{here} is significantly better than the best chance row in {title}."
+        return [none, f"{chance} The best method{here} is {figures([best])}."]
     lost = [
         TITLES[name]
         for name in _OTHER_METRICS

@@ -36,6 +36,7 @@ class Entry:
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     p_value: float | None = None  # for beating every chance row on average precision, corrected
     by_song: np.ndarray = field(default_factory=lambda: np.zeros(0))  # the AUC within each, or NaN
+    shipped: dict[str, Any] = field(default_factory=dict)  # a reference row's `budget` and `train_windows`
 
     @property
     def run(self) -> StoredRun | None:

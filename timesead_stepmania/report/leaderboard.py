@@ -98,6 +98,7 @@ def _references(board: Board) -> list[Entry]:
             intervals={name: (low, high) for name, (low, high) in row.get("intervals", {}).items()},
             p_value=row.get("p_value"),
             by_song=np.array([row["by_song"].get(key, np.nan) for key in board.songs.keys]),
+            shipped={key: row[key] for key in ("budget", "train_windows")},
         )
         for row in reference_rows(board.newest.json("dataset").get("reference"), board.songs.score_every)
         if row["settings"] not in own

@@ -21,7 +21,11 @@ _METHOD = Column("method", "method", is_text=True)
 
 
 def budget_of(board: Board) -> str:
-    return budgets_summary([entry.budget for entry in board.methods])
+    own = budgets_summary([entry.budget for entry in board.methods])
+    if not (windows := sorted({entry.shipped["train_windows"] for entry in board.references} - {None})):
+        return own
+    limits = f"{windows[0]:,} to {windows[-1]:,}" if windows[1:] else f"{windows[0]:,}"
+    return f"{own}. The reference rows have budgets of their own, of {limits} training windows where those are limited"
 
 
 def leaderboard_table(board: Board, chosen: Collection[str] = ()) -> Table:
@@ -74,7 +78,11 @@ def table_rows(boards: Sequence[Board]) -> list[dict[str, Any]]:
             row = {"dataset": board.title, "method": entry.name, **entry.values, "p_value": entry.p_value}
             for name, (low, high) in entry.intervals.items():
                 row |= {f"{name}_low": low, f"{name}_high": high}
-            rows.append(row | (entry.cost | {"run": entry.run.id, "seeds": len(entry.runs)} if entry.run else {}))
+            if entry.run:
+                row |= entry.cost | {"run": entry.run.id, "seeds": len(entry.runs)}
+            elif entry.shipped:
+                row["budget"] = entry.shipped["budget"]
+            rows.append(row)
     return rows
 
 
