@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLI := $(BIN)/timesead-stepmania
 INSTALLED := .venv/.installed
+# Python compiles the little that it imports, unless it may not keep the result. These two would warn as they compile.
+PRECOMPILED := $(if $(PYTHONDONTWRITEBYTECODE),.venv/lib,$(addprefix .venv/lib/*/site-packages/,timesead reservoirpy))
 # Through the environment, so that the shell never reads the path as code.
 override export STEPMANIA_SONGS := $(value SONGS)
 unexport SONGS
@@ -16,10 +18,7 @@ $(INSTALLED): setup.cfg constraints.txt
 		{ echo "$(PYTHON) is not Python 3.11, 3.12 or 3.13. Name one that is, as in: make PYTHON=python3.13"; exit 2; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt torch==2.13.0 --editable ".[dev,open]"
-# Python compiles what it imports, which is a small part of what pip would. This variable forbids it to keep the result.
-ifdef PYTHONDONTWRITEBYTECODE
-	@$(BIN)/python -m compileall -qq -j 0 .venv/lib > /dev/null 2>&1 || true
-endif
+	@$(BIN)/python -m compileall -qq -j 0 $(PRECOMPILED) > /dev/null 2>&1 || true
 	touch $@
 
 demo: install

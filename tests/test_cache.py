@@ -1,5 +1,4 @@
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from timesead_stepmania.songs import audio
 from timesead_stepmania.songs.audio import Decoder
 from timesead_stepmania.songs.stores import Store
 
-from .helpers import make_song, noise, start, succeed, wait_for
+from .helpers import full_disk, make_song, noise, start, succeed, wait_for
 
 
 def written(cache):
@@ -71,13 +70,8 @@ def test_writing_to_frames_does_not_reach_the_cache(tmp_path):
 
 def test_a_failed_write_is_an_error_and_leaves_nothing(tmp_path, cache):
     make_song(tmp_path)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
-    try:
-        with pytest.raises(StepManiaError, match=r"Cannot write .*frames"):
-            StepManiaDataset(tmp_path)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with full_disk(100_000), pytest.raises(StepManiaError, match=r"Cannot write .*frames"):
+        StepManiaDataset(tmp_path)
     assert [path for path in cache.rglob("*") if path.is_file()] == []
     assert len(StepManiaDataset(tmp_path)) == 1
 

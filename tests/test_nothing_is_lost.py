@@ -1,7 +1,6 @@
 """Users' files, damaged runs, bad disks and `kill -9`."""
 
 import os
-import resource
 import shutil
 import subprocess
 
@@ -10,7 +9,7 @@ import pytest
 
 from timesead_stepmania.outputs import LEDGER_NAME
 
-from .helpers import COMMAND, SMALL, cli, has_ended, refusal, require, runs_of, start, succeed, wait_for
+from .helpers import COMMAND, SMALL, cli, full_disk, has_ended, refusal, require, runs_of, start, succeed, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -116,12 +115,8 @@ def test_a_killed_export_can_be_repeated(demo, tmp_path):
 @pytest.mark.parametrize("most_bytes", [500, 30_000, 300_000])
 def test_a_full_disk_is_a_plain_error(demo, runs, most_bytes):
     succeed("scan", demo)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, limits[1]))
-    try:
+    with full_disk(most_bytes):
         result = cli("run", "with", f"songs={demo}", "method=knn", *SMALL)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (result.code, "File too large" in result.err, "Traceback" in result.err) == (1, True, False)
     assert (runs_of(runs, status="COMPLETED"), list(runs.rglob("*.partial"))) == ([], [])
 
