@@ -1,6 +1,5 @@
 import io
 import os
-import resource
 import shutil
 import signal
 import socket
@@ -66,6 +65,8 @@ def start(*arguments, **options):
 
 @contextmanager
 def full_disk(most_bytes):
+    import resource  # Windows has none, and every test imports this file
+
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.MonkeyPatch.context() as patch:
         # Python would keep the bytecode that this limit cuts short, and never import that module again.

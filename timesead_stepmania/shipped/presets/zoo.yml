@@ -1,6 +1,6 @@
 # A budget at which all the methods fit into an afternoon: `benchmark with zoo methods=all`.
 # Slower methods get fewer than the usual 10,000 training windows, so that none trains for more than a few minutes.
-# Two have smaller batches, so that any two methods fit into 4 GB.
+# Two have smaller batches, to save memory.
 labels: curated
 score_every: 32
 method_params:
